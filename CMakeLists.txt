@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(etl-engine VERSION 0.1.0 DESCRIPTION "A streaming ETL engine that runs SeaTunnel job files" LANGUAGES CXX)
+
+option(ETL_DEVELOPER "Also define the tests and the benchmark tools" OFF)
+
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+include(cmake/targets.cmake)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+add_subdirectory(config)
+
+if(ETL_DEVELOPER)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

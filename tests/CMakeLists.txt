@@ -1,0 +1,4 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_custom_target(unit_tests)
