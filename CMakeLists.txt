@@ -12,6 +12,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 add_subdirectory(config)
+add_subdirectory(engine)
 
 if(ETL_DEVELOPER)
   enable_testing()

@@ -1,0 +1,62 @@
+#include "engine/data/batch.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace etl {
+namespace {
+
+template <class T>
+std::vector<T> Pick(const std::vector<T>& values, std::span<const RowIndex> rows) {
+  std::vector<T> picked;
+  if (values.empty()) return picked;
+  picked.reserve(rows.size());
+  for (const RowIndex row : rows) picked.push_back(values[row]);
+  return picked;
+}
+
+}  // namespace
+
+Batch::Batch(TablePtr table, std::vector<ColumnPtr> columns, std::vector<Origin> origins, std::vector<RowKind> kinds)
+    : table_(std::move(table)),
+      columns_(std::move(columns)),
+      rows_(std::make_shared<const Rows>(Rows{std::move(origins), std::move(kinds)})) {}
+
+Batch Batch::WithColumns(TablePtr table, std::vector<ColumnPtr> columns) const {
+  Batch batch;
+  batch.table_ = std::move(table);
+  batch.columns_ = std::move(columns);
+  batch.rows_ = rows_;
+  return batch;
+}
+
+Batch Batch::Select(std::span<const RowIndex> rows) const {
+  std::vector<ColumnPtr> columns;
+  columns.reserve(columns_.size());
+  for (const ColumnPtr& column : columns_) columns.push_back(Gather(*column, rows));
+  return {table_, std::move(columns), Pick(rows_->origins, rows), Pick(rows_->kinds, rows)};
+}
+
+size_t Batch::RetainedBytes() const { return etl::RetainedBytes(columns_) + size() * sizeof(Origin); }
+
+void RowErrors::Add(size_t row, std::string cause) {
+  const auto place = std::ranges::lower_bound(errors_, row, {}, &Error::row);
+  if (place == errors_.end() || place->row != row)
+    errors_.insert(place, {static_cast<RowIndex>(row), std::move(cause)});
+}
+
+std::vector<RowIndex> RowErrors::Survivors(size_t size) const {
+  std::vector<RowIndex> survivors;
+  survivors.reserve(size);
+  auto error = errors_.begin();
+  for (RowIndex row = 0; row < size; ++row) {
+    if (error != errors_.end() && error->row == row) {
+      ++error;
+    } else {
+      survivors.push_back(row);
+    }
+  }
+  return survivors;
+}
+
+}  // namespace etl

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/data/column.h"
+#include "engine/data/table.h"
+
+namespace etl {
+
+/// A source ends a batch at this many rows, or once it has decoded this many bytes.
+inline constexpr size_t kBatchRows = 1024;
+inline constexpr size_t kBatchBytes = size_t{1} << 20;
+
+enum class RowKind : uint8_t { kInsert, kUpdateBefore, kUpdateAfter, kDelete };
+
+/// A part of a source's input that one lane reads in order, such as a partition. It lives as long as its source.
+class Split {
+ public:
+  virtual ~Split() = default;
+  /// Names a record for a person: "topic orders, partition 2, offset 17". Safe on any thread, and may be slow.
+  virtual std::string Describe(int64_t position) const = 0;
+};
+
+/// The record that a row came from.
+struct Origin {
+  const Split* split = nullptr;
+  int64_t position = 0;
+
+  std::string Describe() const { return split->Describe(position); }
+};
+
+/// Rows of one table, held by column. Immutable; a copy shares everything.
+class Batch {
+ public:
+  Batch() = default;
+  /// With no `kinds`, every row is an insert.
+  Batch(TablePtr table, std::vector<ColumnPtr> columns, std::vector<Origin> origins, std::vector<RowKind> kinds = {});
+
+  size_t size() const { return rows_ ? rows_->origins.size() : 0; }
+  bool empty() const { return size() == 0; }
+  const TablePtr& table() const { return table_; }
+  const std::vector<ColumnPtr>& columns() const { return columns_; }
+  const Column& column(size_t index) const { return *columns_[index]; }
+  const Origin& origin(size_t row) const { return rows_->origins[row]; }
+  RowKind kind(size_t row) const { return rows_->kinds.empty() ? RowKind::kInsert : rows_->kinds[row]; }
+
+  /// The same rows with other columns.
+  Batch WithColumns(TablePtr table, std::vector<ColumnPtr> columns) const;
+  /// The given rows, in that order.
+  Batch Select(std::span<const RowIndex> rows) const;
+  /// The memory that this batch keeps alive.
+  size_t RetainedBytes() const;
+
+ private:
+  struct Rows {
+    std::vector<Origin> origins;
+    std::vector<RowKind> kinds;
+  };
+
+  TablePtr table_;
+  std::vector<ColumnPtr> columns_;
+  std::shared_ptr<const Rows> rows_;
+};
+
+/// The rows of one batch that failed in one step, while the rest of the batch goes on.
+class RowErrors {
+ public:
+  struct Error {
+    RowIndex row;
+    std::string cause;
+  };
+
+  /// A row keeps its first cause. The cause names the column or expression and the value, but not the record.
+  void Add(size_t row, std::string cause);
+
+  bool empty() const { return errors_.empty(); }
+  /// One for each failed row, in the order of the rows.
+  const std::vector<Error>& errors() const { return errors_; }
+  /// The rows below `size` that did not fail.
+  std::vector<RowIndex> Survivors(size_t size) const;
+
+ private:
+  std::vector<Error> errors_;
+};
+
+}  // namespace etl

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <algorithm>
+#include <cassert>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "engine/data/column.h"
+
+namespace etl {
+
+/// Makes a column by appending one value after another, with no allocation for each.
+///
+/// A nested value is built inside out: append to the children, then call EndRow or EndList.
+class ColumnBuilder {
+ public:
+  explicit ColumnBuilder(Type type, size_t expected_rows = 0);
+  ColumnBuilder(ColumnBuilder&&) = default;
+  ColumnBuilder& operator=(ColumnBuilder&&) = default;
+
+  const Type& type() const { return type_; }
+  size_t size() const { return size_; }
+  ColumnBuilder& child(size_t index) { return children_[index]; }
+
+  /// T is the type's own from values.h. Text is copied.
+  template <class T>
+  void Append(T value) {
+    if constexpr (std::is_convertible_v<T, std::string_view>) {
+      const std::string_view text = value;
+      std::copy(text.begin(), text.end(), AppendText(text.size()));
+    } else {
+      Store(value);
+    }
+  }
+
+  /// Appends a string of that size, and returns its bytes for the caller to fill.
+  char* AppendText(size_t size) {
+    if (size >= text_room_) [[unlikely]] {
+      AddTextBuffer(size);
+    }
+    char* const bytes = text_cursor_;
+    text_cursor_ += size;
+    text_room_ -= size;
+    Store(StringRef({bytes, size}));
+    return bytes;
+  }
+
+  /// Appends text without copying it. It must be static, or lie in something given to Retain.
+  void AppendBorrowed(std::string_view text) { Store(StringRef(text)); }
+
+  /// Keeps the text of the column and of its children alive for the column being built. Holds until Finish.
+  void Retain(const Column& column);
+  void Retain(BufferPtr text);
+
+  void AppendNull();
+
+  /// Appends a copy of one value of a column of the same type, nested or null too.
+  void AppendFrom(const Column& column, size_t row);
+
+  /// Ends a row, once each child has been given one value.
+  void EndRow() { ++size_; }
+
+  /// Ends an array or map of all that its children were given since the last one.
+  void EndList();
+
+  /// Takes back all values after the first `size`, and any nested value that was begun and not ended.
+  void Truncate(size_t size);
+
+  /// Returns the column, and leaves the builder empty and expecting as many rows again.
+  ColumnPtr Finish();
+
+ private:
+  template <class T>
+  void Store(T value) {
+    assert(sizeof(T) == width_);
+    if (size_ == capacity_) [[unlikely]] {
+      Grow();
+    }
+    reinterpret_cast<T*>(slots_)[size_++] = value;
+  }
+
+  void Grow();
+  void AddTextBuffer(size_t at_least);
+  RowIndex ListEnd() const;
+  BufferPtr FinishValidity() const;
+
+  Type type_;
+  size_t width_;
+  size_t size_ = 0;
+  size_t capacity_ = 0;
+  size_t expected_rows_;
+  std::shared_ptr<Buffer> values_;
+  char* slots_ = nullptr;
+  std::vector<uint64_t> null_bits_;  // Reaches only to the last null, so that a value costs no bit.
+  std::vector<ColumnBuilder> children_;
+  std::vector<BufferPtr> text_;
+  char* text_cursor_ = nullptr;
+  size_t text_room_ = 0;
+  size_t next_text_size_;
+};
+
+}  // namespace etl

@@ -1,0 +1,130 @@
+#include "engine/io/file_system.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "engine/run_error.h"
+
+namespace etl {
+namespace {
+
+[[noreturn]] void FailOn(std::string_view action, const std::string& path, int error = errno) {
+  throw RunError(fmt::format("cannot {} {}: {}", action, path, std::generic_category().message(error)));
+}
+
+class OpenFile final : public WritableFile, public FileLock {
+ public:
+  OpenFile(std::string path, int flags)
+      : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+    if (descriptor_ < 0) FailOn("open", path_);
+  }
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile() override { ::close(descriptor_); }
+
+  std::string ReadAll() {
+    std::string content;
+    char block[16384];
+    while (const ssize_t count = ::read(descriptor_, block, sizeof block)) {
+      if (count < 0) FailOn("read", path_);
+      content.append(block, static_cast<size_t>(count));
+    }
+    return content;
+  }
+
+  void Append(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+      if (count < 0) FailOn("write", path_);
+      bytes.remove_prefix(static_cast<size_t>(count));
+    }
+  }
+
+  void Sync() override {
+    if (::fsync(descriptor_) != 0) FailOn("sync", path_);
+  }
+
+  bool TryLock() {
+    if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
+    if (errno != EWOULDBLOCK) FailOn("lock", path_);
+    return false;
+  }
+
+ private:
+  std::string path_;
+  int descriptor_;
+};
+
+class PosixFileSystem final : public FileSystem {
+ public:
+  std::optional<std::string> Read(const std::string& path) override {
+    if (!Exists(path)) return std::nullopt;
+    return OpenFile(path, O_RDONLY).ReadAll();
+  }
+
+  bool Exists(const std::string& path) override {
+    if (::access(path.c_str(), F_OK) == 0) return true;
+    if (errno != ENOENT) FailOn("look up", path);
+    return false;
+  }
+
+  std::vector<std::string> List(const std::string& folder) override {
+    std::vector<std::string> names;
+    if (!Exists(folder)) return names;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+      names.push_back(entry->path().filename());
+    }
+    if (error) FailOn("list", folder, error.value());
+    std::ranges::sort(names);
+    return names;
+  }
+
+  std::unique_ptr<WritableFile> Create(const std::string& path) override {
+    return std::make_unique<OpenFile>(path, O_WRONLY | O_CREAT | O_TRUNC);
+  }
+
+  void Rename(const std::string& from, const std::string& to) override {
+    if (std::rename(from.c_str(), to.c_str()) != 0) FailOn("rename a file to", to);
+  }
+
+  void Remove(const std::string& path) override {
+    if (std::remove(path.c_str()) != 0 && errno != ENOENT) FailOn("remove", path);
+  }
+
+  void CreateFolders(const std::string& folder) override {
+    if (Exists(folder)) return;
+    const std::string parent = std::filesystem::absolute(folder).parent_path();
+    CreateFolders(parent);
+    std::error_code error;
+    std::filesystem::create_directory(folder, error);
+    if (error) FailOn("create the folder", folder, error.value());
+    SyncFolder(parent);
+  }
+
+  void SyncFolder(const std::string& folder) override { OpenFile(folder, O_RDONLY | O_DIRECTORY).Sync(); }
+
+  std::unique_ptr<FileLock> TryLock(const std::string& path) override {
+    auto file = std::make_unique<OpenFile>(path, O_WRONLY | O_CREAT);
+    if (!file->TryLock()) return nullptr;
+    return file;
+  }
+};
+
+}  // namespace
+
+FileSystem& LocalFileSystem() {
+  static PosixFileSystem files;
+  return files;
+}
+
+}  // namespace etl

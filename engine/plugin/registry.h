@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "config/job_error.h"
+#include "config/job_spec.h"
+#include "config/option_spec.h"
+#include "engine/plugin/function.h"
+#include "engine/plugin/sink.h"
+#include "engine/plugin/source.h"
+#include "engine/plugin/transform.h"
+
+namespace etl {
+
+/// What a plugin may consult while it is constructed. Only `functions` may be kept.
+struct PluginContext {
+  const JobSpec& job;
+  const StepSpec& step;
+  TablePtr input;  // Only a sink has one.
+  const FunctionCatalog& functions;
+  Warnings& warnings;
+};
+
+/// One kind of block in a job file. `create` throws JobError when the block is wrong.
+template <class Contract>
+struct Plugin {
+  OptionsDoc doc;  // Holds the plugin's name too.
+  std::function<std::unique_ptr<Contract>(const PluginContext&)> create;
+};
+
+/// The plugin that parses its block by `spec` and constructs Implementation(options, context).
+template <class Contract, class Implementation, class Options>
+Plugin<Contract> MakePlugin(OptionSpec<Options> spec) {
+  auto shared = std::make_shared<const OptionSpec<Options>>(std::move(spec));
+  return {shared->Doc(), [shared](const PluginContext& context) -> std::unique_ptr<Contract> {
+            return std::make_unique<Implementation>(shared->Parse(context.step.options, context.warnings), context);
+          }};
+}
+
+/// The plugins that a job can name.
+struct Registry {
+  std::vector<Plugin<Source>> sources;
+  std::vector<Plugin<Transform>> transforms;
+  std::vector<Plugin<Sink>> sinks;
+};
+
+}  // namespace etl

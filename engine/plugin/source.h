@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "engine/data/batch.h"
+#include "engine/plugin/step_context.h"
+
+namespace etl {
+
+/// How far one split has been read, such as {"offset": 17}. A checkpoint holds it as JSON that a person can read.
+using Position = std::map<std::string, std::variant<int64_t, std::string>>;
+
+/// Positions by the name of their split, such as "orders-2". Names are valid UTF-8 and the same in every run.
+using Positions = std::map<std::string, Position>;
+
+/// Reads the splits of one lane. All calls but Wake come from that lane's thread.
+class SourceReader {
+ public:
+  virtual ~SourceReader() = default;
+
+  /// Returns the next rows as soon as there are any; an empty batch when the deadline passes or Wake is called, or
+  /// sooner; and nothing once all of a bounded input has been read.
+  virtual std::optional<Batch> Read(Deadline deadline) = 0;
+
+  /// Makes the current Read, or else the next one, return soon. Safe on any thread.
+  virtual void Wake() {}
+
+  /// Where to resume so as to read just what Read has not yet returned. A split left out keeps its earlier position.
+  virtual Positions Snapshot() = 0;
+};
+
+/// Where rows come from. Constructing one checks its options and connects to nothing.
+///
+/// The calls come in the order of their declaration, and all but the readers' come from one thread. Readers are
+/// destroyed before their source.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual TablePtr table() const = 0;
+
+  /// Whether the job goes on without the records that this source rejects.
+  virtual bool skips_bad_records() const { return false; }
+
+  /// Says which fields the job reads. The source may leave the others null, if that hides no error.
+  virtual void Project(const FieldUse& /*use*/) {}
+
+  /// Connects, finds the splits and shares them among the lanes. `saved` is the last checkpoint, if the job resumes;
+  /// it outranks the options, and may come from a run with another number of lanes. Returns the position of every
+  /// split, which the engine stores before any row is read.
+  virtual Positions Start(const std::optional<Positions>& saved, int lanes, StepContext& context) = 0;
+
+  virtual std::unique_ptr<SourceReader> CreateReader(int lane) = 0;
+
+  /// Every sink has committed all rows before these positions. Readers run meanwhile. Must not block for long; after
+  /// the `last` checkpoint of a run it may wait a few seconds for its work to finish.
+  virtual void OnCheckpoint(const Positions& /*positions*/, bool /*last*/) {}
+};
+
+}  // namespace etl

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace etl {
+
+/// A failure while running: the message gives the place, the cause and the likely mend. The process ends with status 1.
+class RunError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace etl
