@@ -1,0 +1,87 @@
+"""The fixtures of the end-to-end tests. docs/development.md has an overview."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, Database, Engine, Kafka, Proxy, server_setting
+from support.servers import has_real_mysql
+
+
+@pytest.fixture
+def cleanup():
+    """Closes a test's things: first its engines, which may be holding a lock on its tables, and then all the others."""
+    with contextlib.ExitStack() as servers, contextlib.ExitStack() as engines:
+
+        def close_later(thing):
+            (engines if isinstance(thing, Engine) else servers).callback(thing.close)
+            return thing
+
+        yield close_later
+
+
+@pytest.fixture
+def engine(tmp_path, tmp_path_factory, cleanup):
+    """Runs the binary that ETL_ENGINE names, by default build/etl-engine, in the test's `tmp_path`."""
+    binary = Path(os.environ.get("ETL_ENGINE", ROOT / "build/etl-engine")).absolute()
+    assert binary.is_file(), f"{binary} does not exist; run ./dev build"
+    return cleanup(Engine(binary, tmp_path, tmp_path_factory.mktemp("logs")))
+
+
+@pytest.fixture
+def kafka(cleanup):
+    return cleanup(Kafka(server_setting("KAFKA_BOOTSTRAP")))
+
+
+@pytest.fixture
+def open_database(tmp_path, cleanup):
+    """Opens a database by its kind."""
+
+    def open_kind(kind):
+        if kind == "sqlite":
+            return cleanup(Database(kind, f"jdbc:sqlite:{tmp_path / 'test.db'}"))
+        if kind == "mysql" and not has_real_mysql():
+            pytest.skip("MySQL takes micromamba to install; MariaDB is tested in its place")
+        return cleanup(Database.on_server(kind))
+
+    return open_kind
+
+
+@pytest.fixture(params=["mysql", "mariadb", "postgres", "sqlite"])
+def database(request, open_database):
+    """Each database in turn. For fewer: @pytest.mark.parametrize("database", ["mysql", "postgres"], indirect=True)."""
+    return open_database(request.param)
+
+
+@pytest.fixture
+def mysql(open_database):
+    return open_database("mysql")
+
+
+@pytest.fixture
+def mariadb(open_database):
+    return open_database("mariadb")
+
+
+@pytest.fixture
+def postgres(open_database):
+    return open_database("postgres")
+
+
+@pytest.fixture
+def sqlite(open_database):
+    return open_database("sqlite")
+
+
+@pytest.fixture
+def tls_dir():
+    """The folder of the test certificates. The password of its stores is server_setting("TLS_PASSWORD")."""
+    return Path(server_setting("TLS_DIR"))
+
+
+@pytest.fixture
+def proxy(cleanup):
+    """Puts a Proxy in front of a port: `link = proxy(database.port)`, then `link.reroute(database.url)`."""
+    return lambda port: cleanup(Proxy(port))

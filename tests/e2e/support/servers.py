@@ -1,0 +1,27 @@
+"""Finds the servers of `./dev services up`."""
+
+import os
+import shutil
+import uuid
+
+import pytest
+
+
+def server_setting(name):
+    """The value of a variable of `./dev services env`. Without it the test fails in CI, and is skipped elsewhere."""
+    if value := os.environ.get(name):
+        return value
+    message = f"{name} is not set: its server is not up"
+    if os.environ.get("CI") == "true":
+        pytest.fail(message, pytrace=False)
+    pytest.skip(message)
+
+
+def has_real_mysql():
+    """False where MariaDB stands in for MySQL, which takes micromamba to install."""
+    return "MARIADB_URL" in os.environ or shutil.which("micromamba") is not None
+
+
+def unique_name(prefix):
+    """A name for a topic, group or table that no other test run uses."""
+    return f"{prefix}_{uuid.uuid4().hex[:12]}"
