@@ -223,14 +223,14 @@ class OptionSpec : public option_internal::SpecCore {
   /// `member` belongs to O or to a base of O.
   template <class T, class Owner>
   auto Add(std::string_view key, T Owner::* member, std::string_view doc) {
-    using Field = option_internal::Field<T>;
+    using Traits = option_internal::Field<T>;
     option_internal::Option& option = AddOption(key, OffsetOf(member), option_internal::kFieldOps<T>, doc);
-    if constexpr (std::is_enum_v<typename Field::Value>) {
+    if constexpr (std::is_enum_v<typename Traits::Value>) {
       option.doc.type = "choice";
     } else {
-      option_internal::Declare(option, Field::Get(defaults_.*member));
+      option_internal::Declare(option, Traits::Get(defaults_.*member));
     }
-    return Builder<typename Field::Value>(*this, option);
+    return Builder<typename Traits::Value>(*this, option);
   }
 
   /// Throws JobError for a missing, malformed or refused option, and warns of an unknown one. A null block is empty.
