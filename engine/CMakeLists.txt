@@ -6,9 +6,14 @@ etl_add_library(
   SOURCES data/batch.cpp
           data/column.cpp
           data/column_builder.cpp
+          data/decimal.cpp
+          data/number_text.cpp
+          data/schema_reader.cpp
           data/table.cpp
+          data/temporal.cpp
           data/text.cpp
           data/type.cpp
+          data/value_text.cpp
           io/file_system.cpp
           log.cpp
           plugin/function.cpp

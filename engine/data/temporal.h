@@ -19,9 +19,11 @@ Timestamp MakeTimestamp(Date date, Time time);
 Date DateOf(Timestamp timestamp);
 Time TimeOf(Timestamp timestamp);
 
-// The parsers take every spelling that SeaTunnel does, and judge each value on its own.
+// The parsers take every spelling that SeaTunnel does, and judge each value on its own. They also take a month, day
+// or hour of one digit, and a time without seconds.
 std::optional<Date> ParseDate(std::string_view text);
 std::optional<Time> ParseTime(std::string_view text);
+/// A date alone is its midnight. A value with `Z` or an offset is converted to UTC.
 std::optional<Timestamp> ParseTimestamp(std::string_view text);
 
 enum class TimeStyle {
