@@ -1,4 +1,5 @@
 find_package(absl REQUIRED)
+find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 
 etl_add_library(
@@ -14,8 +15,11 @@ etl_add_library(
           data/text.cpp
           data/type.cpp
           data/value_text.cpp
+          formats/json_decoder.cpp
+          formats/json_encoder.cpp
+          formats/json_lexer.cpp
           io/file_system.cpp
           log.cpp
           plugin/function.cpp
   PUBLIC etl_config absl::strings Threads::Threads
-  PRIVATE spdlog::spdlog)
+  PRIVATE simdjson::simdjson spdlog::spdlog)

@@ -98,6 +98,14 @@ int NumberDigits::digit(int64_t index) const {
   return (place < head.size() ? head[place] : tail[place - head.size()]) - '0';
 }
 
+bool operator==(const NumberDigits& left, const NumberDigits& right) {
+  if (left.size() != right.size() || left.point != right.point) return false;
+  for (int64_t i = 0; i < left.size(); ++i) {
+    if (left.digit(i) != right.digit(i)) return false;
+  }
+  return left.negative == right.negative || left.size() == 0;
+}
+
 std::optional<NumberDigits> ParseDigits(std::string_view text) {
   text = TrimBlanks(text);
   NumberDigits number;

@@ -21,6 +21,9 @@ struct NumberDigits {
   /// 0 beyond both ends.
   int digit(int64_t index) const;
   bool IsWhole() const { return size() <= point; }
+
+  /// Compares values, not spellings.
+  friend bool operator==(const NumberDigits& left, const NumberDigits& right);
 };
 
 /// Takes digits with an optional sign, point and exponent.

@@ -6,6 +6,8 @@
 
 namespace etl {
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 bool IsValidUtf8(std::string_view bytes);
 
 /// Folds ASCII letters only.

@@ -10,10 +10,13 @@
 
 namespace etl {
 
+/// A larger record is a bad one.
+inline constexpr size_t kMaxJsonRecordBytes = size_t{64} << 20;
+
 /// Turns JSON records into batches of a table. Every record is validated whole, also where no column reads it.
 class JsonDecoder {
  public:
-  /// Fields outside `use` are checked like the others, and come out as nulls.
+  /// Fields outside `use` are checked like the others, but may come out as nulls.
   JsonDecoder(TablePtr table, const FieldUse& use);
   ~JsonDecoder();
 

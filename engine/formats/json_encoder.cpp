@@ -1,0 +1,147 @@
+#include "engine/formats/json_encoder.h"
+
+#include <absl/strings/escaping.h>
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "engine/data/temporal.h"
+#include "engine/data/value_text.h"
+
+namespace etl {
+namespace {
+
+bool NeedsEscape(char byte) { return static_cast<unsigned char>(byte) < ' ' || byte == '"' || byte == '\\'; }
+
+/// NeedsEscape for eight bytes at once.
+bool AnyNeedsEscape(const char* bytes) {
+  constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
+  const auto any_below = [](uint64_t word, uint64_t limit) { return (word - kOnes * limit) & ~word & (kOnes * 0x80); };
+  uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof(word));
+  return (any_below(word, ' ') | any_below(word ^ (kOnes * '"'), 1) | any_below(word ^ (kOnes * '\\'), 1)) != 0;
+}
+
+size_t UnescapedLength(std::string_view text) {
+  size_t length = 0;
+  while (length + sizeof(uint64_t) <= text.size() && !AnyNeedsEscape(text.data() + length)) length += sizeof(uint64_t);
+  while (length < text.size() && !NeedsEscape(text[length])) ++length;
+  return length;
+}
+
+void AppendEscape(std::string& out, char byte) {
+  constexpr std::string_view kBytes = "\"\\\b\f\n\r\t";
+  constexpr std::string_view kLetters = "\"\\bfnrt";
+  const size_t index = kBytes.find(byte);
+  out += '\\';
+  if (index == std::string_view::npos) {
+    out += fmt::format("u{:04X}", static_cast<int>(byte));
+  } else {
+    out += kLetters[index];
+  }
+}
+
+void AppendQuotedText(std::string& out, const Column& column, size_t row) {
+  out += '"';
+  AppendValueText(out, column, row);
+  out += '"';
+}
+
+void AppendJsonKey(std::string& out, const Column& keys, size_t row) {
+  const size_t start = out.size();
+  AppendJson(out, keys, row);
+  if (out[start] != '"') out.insert(start, 1, '"').push_back('"');
+  out += ':';
+}
+
+void AppendJsonList(std::string& out, const Column& list, Range range) {
+  const bool is_map = list.type().id() == TypeId::kMap;
+  out += is_map ? '{' : '[';
+  for (RowIndex element = range.begin; element < range.end; ++element) {
+    if (element > range.begin) out += ',';
+    if (is_map) AppendJsonKey(out, *list.child(0), element);
+    AppendJson(out, *list.child(is_map ? 1 : 0), element);
+  }
+  out += is_map ? '}' : ']';
+}
+
+void AppendJsonObject(std::string& out, const Column& column, size_t row) {
+  const std::span<const Field> fields = column.type().children();
+  out += '{';
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (i > 0) out += ',';
+    AppendJsonString(out, fields[i].name);
+    out += ':';
+    AppendJson(out, *column.child(i), row);
+  }
+  out += '}';
+}
+
+}  // namespace
+
+void AppendJsonString(std::string& out, std::string_view text) {
+  out += '"';
+  for (size_t length = UnescapedLength(text); length < text.size(); length = UnescapedLength(text)) {
+    out += text.substr(0, length);
+    AppendEscape(out, text[length]);
+    text.remove_prefix(length + 1);
+  }
+  out += text;
+  out += '"';
+}
+
+void AppendJson(std::string& out, const Column& column, size_t row) {
+  switch (column.IsNull(row) ? TypeId::kNull : column.type().id()) {
+    case TypeId::kString:
+      return AppendJsonString(out, column.Get<std::string_view>(row));
+    case TypeId::kBytes: {
+      const auto bytes = column.Get<std::string_view>(row);
+      return AppendJsonString(out, absl::Base64Escape({bytes.data(), bytes.size()}));
+    }
+    case TypeId::kFloat:
+    case TypeId::kDouble:
+      if (!std::isfinite(column.Get<double>(row))) return AppendQuotedText(out, column, row);
+      return AppendValueText(out, column, row);
+    case TypeId::kDate:
+      return AppendQuotedText(out, column, row);
+    case TypeId::kTime:
+      out += '"';
+      AppendTime(out, column.Get<Time>(row), TimeStyle::kJson);
+      out += '"';
+      return;
+    case TypeId::kTimestamp:
+      out += '"';
+      AppendTimestamp(out, column.Get<Timestamp>(row), TimeStyle::kJson);
+      out += '"';
+      return;
+    case TypeId::kArray:
+    case TypeId::kMap:
+      return AppendJsonList(out, column, column.Get<Range>(row));
+    case TypeId::kRow:
+      return AppendJsonObject(out, column, row);
+    default:
+      return AppendValueText(out, column, row);
+  }
+}
+
+JsonEncoder::JsonEncoder(const Table& table, std::span<const size_t> columns) {
+  for (const size_t column : columns) {
+    std::string lead = members_.empty() ? "" : ",";
+    AppendJsonString(lead, table.columns[column].name);
+    members_.push_back({std::move(lead) + ':', column});
+  }
+}
+
+void JsonEncoder::AppendRow(std::string& out, const Batch& batch, size_t row) const {
+  out += '{';
+  for (const Member& member : members_) {
+    out += member.lead;
+    AppendJson(out, batch.column(member.column), row);
+  }
+  out += '}';
+}
+
+}  // namespace etl
