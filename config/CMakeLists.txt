@@ -1,7 +1,22 @@
 find_package(absl REQUIRED)
+find_package(RapidJSON REQUIRED)
+find_package(yaml-cpp REQUIRED)
 
 etl_add_library(
   etl_config
-  SOURCES job_error.cpp node.cpp option_spec.cpp option_values.cpp options_doc.cpp suggest.cpp
+  SOURCES hocon.cpp
+          hocon_scanner.cpp
+          hocon_syntax.cpp
+          job_error.cpp
+          job_spec.cpp
+          job_text.cpp
+          node.cpp
+          option_spec.cpp
+          option_values.cpp
+          options_doc.cpp
+          suggest.cpp
+          variables.cpp
+          wiring.cpp
+          yaml.cpp
   PUBLIC fmt::fmt
-  PRIVATE absl::strings)
+  PRIVATE absl::strings yaml-cpp)

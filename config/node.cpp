@@ -1,5 +1,6 @@
 #include "config/node.h"
 
+#include <charconv>
 #include <utility>
 
 namespace etl {
@@ -14,8 +15,8 @@ Node Node::Scalar(Kind kind, std::string text, Location where) {
 
 Node Node::String(std::string text, Location where) { return Scalar(Kind::kString, std::move(text), std::move(where)); }
 
-Node Node::List(std::vector<Node> items, Location where) {
-  Node node = Scalar(Kind::kList, {}, std::move(where));
+Node Node::List(std::vector<Node> items, Location where, std::string text) {
+  Node node = Scalar(Kind::kList, std::move(text), std::move(where));
   node.items_ = std::move(items);
   return node;
 }
@@ -41,6 +42,16 @@ const Node::Member* Node::FindMember(std::string_view key) const {
 const Node* Node::Find(std::string_view key) const {
   const Member* member = FindMember(key);
   return member ? &member->value : nullptr;
+}
+
+Node::Kind KindOfWord(std::string_view word) {
+  if (word == "null") return Node::Kind::kNull;
+  if (word == "true" || word == "false") return Node::Kind::kBoolean;
+  double ignored = 0;
+  const char* const end = word.data() + word.size();
+  const bool number = !word.empty() && word.find_first_not_of("0123456789+-.eE") == std::string_view::npos &&
+                      std::from_chars(word.data(), end, ignored).ptr == end;
+  return number ? Node::Kind::kNumber : Node::Kind::kString;
 }
 
 std::string_view Describe(Node::Kind kind) {

@@ -18,7 +18,8 @@ class Node {
   Node() = default;
   static Node Scalar(Kind kind, std::string text, Location where = {});
   static Node String(std::string text, Location where = {});
-  static Node List(std::vector<Node> items, Location where = {});
+  /// `text` is for a variable written `[a,b]`: a list, which an option that takes a string still gets whole.
+  static Node List(std::vector<Node> items, Location where = {}, std::string text = {});
   static Node Object(std::vector<Member> members, Location where = {});
 
   Kind kind() const { return kind_; }
@@ -27,6 +28,8 @@ class Node {
   bool is_object() const { return kind_ == Kind::kObject; }
   /// True for a boolean, a number or a string.
   bool is_scalar() const { return !is_null() && !is_list() && !is_object(); }
+  /// True for a scalar, and for a list that came from a variable.
+  bool has_text() const { return is_scalar() || !text_.empty(); }
   const Location& where() const { return where_; }
 
   /// A scalar's text. A number is spelt as it was written, so no digit is lost.
@@ -53,6 +56,9 @@ struct Node::Member {
   Location where;  ///< Of the key.
   Node value;
 };
+
+/// The kind of a word that stands without quotes: true, false, null, a number, or else a string.
+Node::Kind KindOfWord(std::string_view word);
 
 /// "a list", "a number" and so on, for messages.
 std::string_view Describe(Node::Kind kind);

@@ -6,6 +6,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
+#include <rapidjson/document.h>
 
 #include <algorithm>
 
@@ -45,10 +46,22 @@ int64_t ReadInteger(const Option& option, const Node& node, int64_t type_min, in
 std::vector<std::string> ItemTexts(std::string_view key, const Node& list) {
   std::vector<std::string> texts;
   for (const Node& item : list.items()) {
-    if (!item.is_scalar()) FailKind(key, item, "strings in its list");
+    if (!item.has_text()) FailKind(key, item, "strings in its list");
     texts.push_back(item.text());
   }
   return texts;
+}
+
+bool ReadJsonList(const std::string& text, std::vector<std::string>& out) {
+  rapidjson::Document json;
+  json.Parse<rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseIterativeFlag>(text.c_str());
+  if (json.HasParseError() || !json.IsArray()) return false;
+  out.clear();
+  for (const rapidjson::Value& item : json.GetArray()) {
+    if (!item.IsString()) return false;
+    out.emplace_back(item.GetString(), item.GetStringLength());
+  }
+  return true;
 }
 
 void FlattenProperties(const Node& object, const std::string& prefix, Properties& out) {
@@ -60,7 +73,7 @@ void FlattenProperties(const Node& object, const std::string& prefix, Properties
     }
     std::erase_if(out, [&](const Property& earlier) { return earlier.key == key; });
     if (member.value.is_null()) continue;
-    const bool list = member.value.is_list();
+    const bool list = !member.value.has_text();
     out.push_back({key, list ? absl::StrJoin(ItemTexts(key, member.value), ",") : member.value.text(), member.where});
   }
 }
@@ -97,7 +110,7 @@ void Read(const Option& option, const Node& node, int64_t& out) {
 }
 
 void Read(const Option& option, const Node& node, std::string& out) {
-  if (!node.is_scalar()) FailKind(option.doc.key, node, "a string");
+  if (!node.has_text()) FailKind(option.doc.key, node, "a string");
   out = node.text();
 }
 
@@ -114,6 +127,7 @@ void Read(const Option& option, const Node& node, std::vector<std::string>& out)
     return;
   }
   const std::string text = TrimmedText(node);
+  if (ReadJsonList(text, out)) return;
   out = absl::StrSplit(text, ',', absl::SkipWhitespace());
   for (std::string& item : out) absl::StripAsciiWhitespace(&item);
 }

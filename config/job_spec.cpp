@@ -1,0 +1,172 @@
+#include "config/job_spec.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "config/hocon.h"
+#include "config/job_text.h"
+#include "config/option_spec.h"
+#include "config/suggest.h"
+#include "config/wiring.h"
+#include "config/yaml.h"
+
+namespace etl {
+namespace {
+
+constexpr size_t kMaxSteps = 1000;
+constexpr int64_t kMaxCheckpointMillis = int64_t{365} * 24 * 3600 * 1000;
+
+OptionSpec<EnvOptions> EnvSpec() {
+  using O = EnvOptions;
+  OptionSpec<O> spec("env", "The settings of the job as a whole. The section may be left out.");
+  spec.Add("parallelism", &O::parallelism, "How many lanes run the job, each on its own thread.")
+      .Alias("execution.parallelism")
+      .Range(1, kMaxParallelism);
+  spec.Add("job.mode", &O::mode, "Whether the job ends with its input, or waits for more.")
+      .Choices({{"BATCH", JobMode::kBatch}, {"STREAMING", JobMode::kStreaming}});
+  spec.Add("job.name", &O::job_name, "Names the job and its checkpoint folder. The default is the job file's stem.");
+  spec.Add("checkpoint.interval", &O::checkpoint_interval_ms,
+           "Milliseconds between checkpoints. Without it a streaming job takes one every 10 s, and a batch job none.")
+      .Alias("execution.checkpoint.interval")
+      .Range(1, kMaxCheckpointMillis);
+  spec.Add("checkpoint.timeout", &O::checkpoint_timeout_ms, "Milliseconds that one checkpoint may take.")
+      .Range(1, kMaxCheckpointMillis);
+  spec.Add("checkpoint.path", &O::checkpoint_path,
+           "The checkpoint folder. The default is `.etl-engine/JOB-NAME` under the working directory.");
+  spec.Add("buffer.bytes", &O::buffer_bytes, "The bytes that all of the job's queues together may hold.")
+      .Range(1, std::numeric_limits<int64_t>::max());
+  for (const char* key : {"execution.*", "flink.*", "spark.*", "tag_filter", "jars", "savemode.execute.location"}) {
+    spec.Ignore(key, "Only a cluster or a JVM reads it.");
+  }
+  spec.Warn("job.retry.*", "a failed job ends, and resumes from its checkpoint when it is started again");
+  spec.Warn("read_limit.*", "sources read as fast as the sinks write");
+  spec.Refuse("shade.identifier", "encoded options are not decoded; pass secrets as variables").UnlessEqual("default");
+  return spec;
+}
+
+struct CommonOptions {
+  Located<std::string> plugin;
+  std::string output;
+  Located<std::vector<std::string>> inputs;
+  std::optional<int> parallelism;
+};
+
+OptionSpec<CommonOptions> CommonSpec(std::string_view name) {
+  using O = CommonOptions;
+  OptionSpec<O> spec(name, "Every source, transform and sink takes these options.");
+  spec.Add("plugin_name", &O::plugin, "The plugin, in any letter case. In HOCON it is the block's name.").Required();
+  spec.Add("plugin_output", &O::output, "Names the table that a source or a transform makes.")
+      .Alias("result_table_name");
+  spec.Add("plugin_input", &O::inputs, "The tables that a transform or a sink reads. Several are a union.")
+      .Alias("source_table_name");
+  spec.Add("parallelism", &O::parallelism, "Overrides the job's parallelism for this step.").Range(1, kMaxParallelism);
+  return spec;
+}
+
+std::vector<std::string> CommonKeys() {
+  std::vector<std::string> keys;
+  for (const OptionDoc& option : CommonOptionsDoc().options) {
+    keys.push_back(option.key);
+    keys.insert(keys.end(), option.aliases.begin(), option.aliases.end());
+  }
+  return keys;
+}
+
+UnwiredStep ReadStep(StepKind kind, const Node& block, Warnings& warnings) {
+  const std::string subject = fmt::format("this {}", SectionName(kind));
+  if (!block.is_object()) {
+    throw JobError(block.where(),
+                   fmt::format("{} must be an object with a plugin_name, not {}", subject, Describe(block.kind())));
+  }
+  static const std::vector<std::string> common_keys = CommonKeys();
+  std::vector<Node::Member> common_members;
+  std::vector<Node::Member> own_members;
+  for (const Node::Member& member : block.members()) {
+    (std::ranges::count(common_keys, member.key) ? common_members : own_members).push_back(member);
+  }
+  CommonOptions common = CommonSpec(subject).Parse(Node::Object(std::move(common_members), block.where()), warnings);
+  return {{.kind = kind,
+           .plugin = std::move(common.plugin.value),
+           .where = common.plugin.where,
+           .output = kind == StepKind::kSink ? "" : std::move(common.output),
+           .parallelism = common.parallelism,
+           .options = Node::Object(std::move(own_members), common.plugin.where)},
+          std::move(common.inputs)};
+}
+
+/// Other top-level keys serve substitutions, but one that looks like a section that is absent is a slip.
+const Node::Member* MisspeltSection(const Node& root, const std::string& section) {
+  if (root.Find(section)) return nullptr;
+  for (const Node::Member& member : root.members()) {
+    if (!member.value.is_scalar() && ClosestMatch(member.key, {section})) return &member;
+  }
+  return nullptr;
+}
+
+/// Gives a null for a section that is absent.
+Node Section(const Node& root, const std::string& name, Warnings& warnings) {
+  if (const Node::Member* slip = MisspeltSection(root, name)) {
+    warnings.Add(slip->where, fmt::format(R"(the section "{}" is ignored; did you mean "{}"?)", slip->key, name));
+  }
+  const Node* section = root.Find(name);
+  return section ? *section : Node();
+}
+
+void ReadSection(const Node& root, StepKind kind, std::vector<UnwiredStep>& steps, Warnings& warnings) {
+  const std::string name(SectionName(kind));
+  const Node section = Section(root, name, warnings);
+  if (section.is_scalar() || !section.members().empty()) {
+    throw JobError(section.where(), fmt::format("the {} section is a list of objects with a plugin_name, not {}", name,
+                                                Describe(section.kind())));
+  }
+  if (section.items().empty() && kind != StepKind::kTransform) {
+    const Node::Member* slip = MisspeltSection(root, name);
+    throw JobError(
+        section.is_null() ? Location{root.where().file} : section.where(),
+        fmt::format("the job needs a {}{}", name, slip ? fmt::format("; did you mean it by \"{}\"?", slip->key) : ""));
+  }
+  for (const Node& block : section.items()) {
+    if (steps.size() == kMaxSteps)
+      throw JobError(block.where(), fmt::format("the job has more than {} steps", kMaxSteps));
+    steps.push_back(ReadStep(kind, block, warnings));
+  }
+}
+
+}  // namespace
+
+std::string_view SectionName(StepKind kind) {
+  if (kind == StepKind::kSource) return "source";
+  return kind == StepKind::kTransform ? "transform" : "sink";
+}
+
+JobSpec LoadJob(const std::string& path, const std::vector<std::string>& variable_arguments, Warnings& warnings) {
+  return ParseJob(ReadJobText(path), path, variable_arguments, warnings);
+}
+
+JobSpec ParseJob(std::string_view text, const std::string& path, const std::vector<std::string>& variable_arguments,
+                 Warnings& warnings) {
+  const Variables variables(variable_arguments);
+  const Location start = StartOf(path);
+  const std::string extension = absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
+  const Node root = extension == ".yaml" || extension == ".yml" ? ParseYaml(text, start, variables)
+                                                                : ParseHoconJob(text, start, variables, warnings);
+  if (!root.is_object()) throw JobError(start, "a job is an object with the sections source and sink");
+
+  JobSpec job{.file = path, .env = EnvSpec().Parse(Section(root, "env", warnings), warnings)};
+  job.name = job.env.job_name.empty() ? std::filesystem::path(path).stem().string() : job.env.job_name;
+  std::vector<UnwiredStep> steps;
+  for (const StepKind kind : {StepKind::kSource, StepKind::kTransform, StepKind::kSink}) {
+    ReadSection(root, kind, steps, warnings);
+  }
+  job.steps = WireSteps(std::move(steps), warnings);
+  return job;
+}
+
+OptionsDoc EnvOptionsDoc() { return EnvSpec().Doc(); }
+
+OptionsDoc CommonOptionsDoc() { return CommonSpec("Common options").Doc(); }
+
+}  // namespace etl

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/job_error.h"
+#include "config/node.h"
+#include "config/options_doc.h"
+
+namespace etl {
+
+inline constexpr int kMaxParallelism = 256;
+
+enum class JobMode { kBatch, kStreaming };
+
+/// The `env` section.
+struct EnvOptions {
+  int parallelism = 1;
+  JobMode mode = JobMode::kBatch;
+  std::string job_name;  ///< As written, so perhaps empty. JobSpec::name is the one to use.
+  std::optional<int64_t> checkpoint_interval_ms;
+  std::optional<int64_t> checkpoint_timeout_ms;
+  std::optional<std::string> checkpoint_path;
+  int64_t buffer_bytes = int64_t{64} << 20;
+};
+
+enum class StepKind { kSource, kTransform, kSink };
+
+/// "source", "transform" or "sink".
+std::string_view SectionName(StepKind kind);
+
+/// One plugin block.
+struct StepSpec {
+  StepKind kind = StepKind::kSource;
+  std::string plugin;  ///< As written; whether it exists is not yet known.
+  Location where;
+  std::string output;          ///< The name of the table that it makes. Empty for a sink, and maybe in a simple chain.
+  std::vector<size_t> inputs;  ///< Indexes of earlier steps.
+  std::optional<int> parallelism;
+  Node options;  ///< The block without plugin_name, the table names and parallelism.
+};
+
+/// A job, whatever language it was written in.
+struct JobSpec {
+  std::string name;
+  std::string file;
+  EnvOptions env;
+  std::vector<StepSpec> steps;  ///< The sources, then the transforms with each after its inputs, then the sinks.
+};
+
+/// Reads a job file: YAML if its name ends in .yaml or .yml, else HOCON or JSON. `variable_arguments` are the values of
+/// the command line's -i. Throws JobError.
+JobSpec LoadJob(const std::string& path, const std::vector<std::string>& variable_arguments, Warnings& warnings);
+
+/// The part of LoadJob that follows reading: `path` only names the job and picks its syntax.
+JobSpec ParseJob(std::string_view text, const std::string& path, const std::vector<std::string>& variable_arguments,
+                 Warnings& warnings);
+
+OptionsDoc EnvOptionsDoc();
+/// The options that every source, transform and sink has.
+OptionsDoc CommonOptionsDoc();
+
+}  // namespace etl

@@ -1,0 +1,74 @@
+#include "config/job_text.h"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+namespace etl {
+namespace {
+
+std::string ReadUpToLimit(const std::string& path, const Location& wanted_at) {
+  const auto close = [](FILE* file) { std::fclose(file); };
+  const std::unique_ptr<FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
+  std::string text;
+  char chunk[16384];
+  while (file && text.size() <= kMaxJobBytes) {
+    const size_t size = std::fread(chunk, 1, sizeof chunk, file.get());
+    text.append(chunk, size);
+    if (size < sizeof chunk) break;
+  }
+  if (!file || std::ferror(file.get())) {
+    throw JobError(wanted_at,
+                   fmt::format("cannot read the job file {}: {}", path, std::generic_category().message(errno)));
+  }
+  return text;
+}
+
+void CheckUtf8(const std::string& text, Location where) {
+  rapidjson::MemoryStream bytes(text.data(), text.size());
+  while (bytes.Tell() < text.size()) {
+    unsigned code_point = 0;
+    if (!rapidjson::UTF8<>::Decode(bytes, &code_point)) {
+      throw JobError(where, "this byte is not valid UTF-8; save the file as UTF-8");
+    }
+    where.line += code_point == '\n' ? 1 : 0;
+    where.column = code_point == '\n' ? 1 : where.column + 1;
+  }
+}
+
+}  // namespace
+
+void JobSizeGuard::Count(const Location& where, size_t values, size_t bytes) {
+  values_ += values;
+  bytes_ += bytes;
+  if (values_ > kMaxJobValues) throw JobError(where, fmt::format("the job holds more than {} values", kMaxJobValues));
+  if (bytes_ > kMaxJobBytes) throw JobError(where, fmt::format("the job is larger than {} MiB", kMaxJobBytes >> 20));
+}
+
+void JobSizeGuard::CheckDepth(const Location& where, size_t depth) {
+  if (depth > kMaxJobDepth) throw JobError(where, fmt::format("values are nested more than {} deep", kMaxJobDepth));
+}
+
+std::string ReadJobText(const std::string& path, const Location& wanted_at) {
+  std::string text = ReadUpToLimit(path, wanted_at);
+  const Location start = StartOf(path);
+  const Location whole_file{.file = start.file};
+  JobSizeGuard().Count(whole_file, 0, text.size());
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || text.find('\0') != std::string::npos) {
+    throw JobError(whole_file, "the file is UTF-16 or binary; save it as UTF-8");
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  absl::StrReplaceAll({{"\r\n", "\n"}}, &text);
+  CheckUtf8(text, start);
+  return text;
+}
+
+Location StartOf(std::string file) { return {std::make_shared<const std::string>(std::move(file)), 1, 1}; }
+
+}  // namespace etl

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "config/job_error.h"
+
+namespace etl {
+
+/// The limits of every job file syntax. Sizes count a job with its includes, substitutions and aliases spelt out.
+inline constexpr size_t kMaxJobBytes = size_t{8} << 20;
+inline constexpr size_t kMaxJobValues = 200'000;
+inline constexpr size_t kMaxJobDepth = 64;
+
+/// Stops a small file from growing into a huge tree.
+class JobSizeGuard {
+ public:
+  /// Throws JobError once the job is past a limit.
+  void Count(const Location& where, size_t values, size_t bytes);
+  static void CheckDepth(const Location& where, size_t depth);
+
+ private:
+  size_t values_ = 0;
+  size_t bytes_ = 0;
+};
+
+/// Reads a job file as UTF-8 text without a byte order mark or CRLF line ends. Throws JobError if it cannot be read, is
+/// too large or has another encoding. `wanted_at` is the include that names the file, if any.
+std::string ReadJobText(const std::string& path, const Location& wanted_at = {});
+
+/// Line 1, column 1 of the file.
+Location StartOf(std::string file);
+
+}  // namespace etl

@@ -1,0 +1,127 @@
+#include "config/variables.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/job_text.h"
+
+namespace etl {
+namespace {
+
+std::string Stripped(std::string_view text) { return std::string(absl::StripAsciiWhitespace(std::string(text))); }
+
+bool Enclosed(std::string_view text, char open, char close) {
+  return text.size() >= 2 && text.front() == open && text.back() == close;
+}
+
+bool StartsAssignment(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  const auto end =
+      std::ranges::find_if_not(text, [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '.' || c == '-'; });
+  return end != text.begin() && end != text.end() && *end == '=';
+}
+
+/// Splits at commas outside quotes and brackets, where the text after the comma passes `starts_piece`.
+std::vector<std::string_view> SplitAtCommas(std::string_view text, bool (*starts_piece)(std::string_view)) {
+  std::vector<std::string_view> pieces;
+  size_t start = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"' || text[i] == '[') {
+      const size_t close = text.find(text[i] == '"' ? '"' : ']', i + 1);
+      if (close != std::string_view::npos) i = close;
+    } else if (text[i] == ',' && starts_piece(text.substr(i + 1))) {
+      pieces.push_back(text.substr(start, i - start));
+      start = i + 1;
+    }
+  }
+  pieces.push_back(text.substr(start));
+  return pieces;
+}
+
+Node VariableNode(const std::string& value, const Location& where) {
+  if (!Enclosed(value, '[', ']')) return Node::String(value, where);
+  const std::string inside = Stripped(std::string_view(value).substr(1, value.size() - 2));
+  std::vector<Node> items;
+  for (const std::string_view piece : SplitAtCommas(inside, [](std::string_view) { return true; })) {
+    const std::string item = Stripped(piece);
+    if (item.empty()) continue;
+    items.push_back(Node::String(Enclosed(item, '"', '"') ? item.substr(1, item.size() - 2) : item, where));
+  }
+  return Node::List(std::move(items), where, value);
+}
+
+}  // namespace
+
+bool IsTablePlaceholder(std::string_view name) {
+  constexpr std::string_view kNames[] = {"database_name",   "schema_name", "schema_full_name", "table_name",
+                                         "table_full_name", "primary_key", "unique_key",       "field_names"};
+  return std::ranges::count(kNames, name) > 0;
+}
+
+Variables::Variables(const std::vector<std::string>& arguments) {
+  for (const std::string& argument : arguments) {
+    for (const std::string_view assignment : SplitAtCommas(argument, StartsAssignment)) Assign(assignment);
+  }
+}
+
+void Variables::Assign(std::string_view assignment) {
+  const size_t equals = assignment.find('=');
+  const std::string name = Stripped(assignment.substr(0, equals));
+  if (equals == std::string_view::npos || name.empty()) throw JobError("each -i must have the form name=value");
+  if (IsTablePlaceholder(name)) {
+    throw JobError(
+        fmt::format("-i cannot set \"{}\", which sinks fill from their input table; use another name", name));
+  }
+  std::string_view value = assignment.substr(equals + 1);
+  // Quotes belong to the value, unless they are what keeps it from being split.
+  if (Enclosed(value, '"', '"') && SplitAtCommas(value.substr(1, value.size() - 2), StartsAssignment).size() > 1) {
+    value = value.substr(1, value.size() - 2);
+  }
+  values_[name] = value;
+}
+
+std::optional<Node> Variables::Find(std::string_view name, const Location& where) const {
+  const auto found = values_.find(name);
+  if (found == values_.end()) return std::nullopt;
+  return VariableNode(found->second, where);
+}
+
+Node Variables::Expand(std::string_view text, const Location& where) const {
+  std::string result;
+  JobSizeGuard guard;
+  for (std::string_view rest = text; !rest.empty();) {
+    const size_t close = rest.find('}', rest.find("${"));
+    if (close == std::string_view::npos) {
+      result += rest;
+      break;
+    }
+    const size_t open = rest.rfind("${", close);
+    const std::string_view inside = rest.substr(open + 2, close - open - 2);
+    const std::string_view name = inside.substr(0, inside.find(':'));
+    const bool has_default = name.size() < inside.size() && !IsTablePlaceholder(name);
+    const auto found = values_.find(name);
+    result += rest.substr(0, open);
+    if (found != values_.end() && !(has_default && found->second.empty())) {
+      if (inside.size() + 3 == text.size()) return VariableNode(found->second, where);
+      guard.Count(where, 0, found->second.size());
+      result += found->second;
+    } else if (has_default) {
+      result += Stripped(inside.substr(name.size() + 1));
+    } else {
+      result += rest.substr(open, close + 1 - open);
+    }
+    rest.remove_prefix(close + 1);
+  }
+  return Node::String(std::move(result), where);
+}
+
+std::vector<std::string> Variables::Names() const {
+  std::vector<std::string> names;
+  names.reserve(values_.size());
+  for (const auto& [name, value] : values_) names.push_back(name);
+  return names;
+}
+
+}  // namespace etl
