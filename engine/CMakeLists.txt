@@ -1,10 +1,14 @@
 find_package(absl REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
+find_package(ZLIB REQUIRED)
 
 etl_add_library(
   etl_engine
-  SOURCES data/batch.cpp
+  SOURCES checkpoint/format.cpp
+          checkpoint/resume.cpp
+          checkpoint/store.cpp
+          data/batch.cpp
           data/column.cpp
           data/column_builder.cpp
           data/decimal.cpp
@@ -20,6 +24,13 @@ etl_add_library(
           formats/json_lexer.cpp
           io/file_system.cpp
           log.cpp
+          plan/plan.cpp
           plugin/function.cpp
+          runtime/control.cpp
+          runtime/dataflow.cpp
+          runtime/exchange.cpp
+          runtime/job.cpp
+          runtime/ledger.cpp
+          runtime/worker.cpp
   PUBLIC etl_config absl::strings Threads::Threads
-  PRIVATE simdjson::simdjson spdlog::spdlog)
+  PRIVATE simdjson::simdjson spdlog::spdlog ZLIB::ZLIB)

@@ -2,3 +2,4 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 add_custom_target(unit_tests)
+add_subdirectory(engine/runtime)

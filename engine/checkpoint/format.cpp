@@ -1,0 +1,189 @@
+#include "engine/checkpoint/format.h"
+
+#include <fmt/core.h>
+#include <rapidjson/document.h>
+#include <rapidjson/prettywriter.h>
+#include <rapidjson/stringbuffer.h>
+#include <zlib.h>
+
+#include <utility>
+#include <variant>
+
+#include "engine/run_error.h"
+
+namespace etl::checkpoint {
+namespace {
+
+/// The end of every file, whatever its version: a last member that holds the CRC-32 of all the bytes before it.
+std::string Trailer(std::string_view body) {
+  const uLong checksum = crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size());
+  return fmt::format(",\n  \"crc32\": \"{:08x}\"\n}}\n", checksum);
+}
+
+class FileEncoder {
+ public:
+  FileEncoder() {
+    writer_.SetIndent(' ', 2);
+    writer_.StartObject();
+    Member("format", int64_t{kFormatVersion});
+  }
+
+  template <class T>
+  FileEncoder& Member(const std::string& key, const T& value) {
+    Write(key);
+    Write(value);
+    return *this;
+  }
+
+  std::string Finish() const {
+    const std::string body(buffer_.GetString(), buffer_.GetSize());
+    return body + Trailer(body);
+  }
+
+ private:
+  void Write(bool value) { writer_.Bool(value); }
+  void Write(int64_t value) { writer_.Int64(value); }
+  void Write(const std::string& text) { writer_.String(text.data(), static_cast<rapidjson::SizeType>(text.size())); }
+  void Write(const Position::mapped_type& value) {
+    std::visit([this](const auto& held) { Write(held); }, value);
+  }
+  void Write(const std::vector<std::string>& list) {
+    writer_.StartArray();
+    for (const std::string& item : list) Write(item);
+    writer_.EndArray();
+  }
+  template <class T>
+  void Write(const std::map<std::string, T>& map) {
+    writer_.StartObject();
+    for (const auto& [key, value] : map) Member(key, value);
+    writer_.EndObject();
+  }
+
+  rapidjson::StringBuffer buffer_;
+  rapidjson::PrettyWriter<rapidjson::StringBuffer> writer_{buffer_};
+};
+
+class FileDecoder {
+ public:
+  FileDecoder(std::string_view bytes, std::string path) : path_(std::move(path)) {
+    const size_t trailer_size = Trailer("").size();
+    if (bytes.size() < trailer_size || !bytes.ends_with(Trailer(bytes.substr(0, bytes.size() - trailer_size)))) {
+      FailDamaged(path_, "its checksum does not match, so it was cut short or changed");
+    }
+    document_.Parse<rapidjson::kParseIterativeFlag>(bytes.data(), bytes.size());
+    Expect(!document_.HasParseError() && document_.IsObject());
+    if (const auto version = Member<int64_t>("format"); version > kFormatVersion) {
+      throw RunError(
+          fmt::format("the checkpoint file {} has format {}, and this release reads up to format {}; run "
+                      "the job with the later release that wrote it",
+                      path_, version, kFormatVersion));
+    }
+  }
+
+  template <class T>
+  T Member(const char* key) const {
+    const auto member = document_.FindMember(key);
+    Expect(member != document_.MemberEnd());
+    T value{};
+    Read(member->value, value);
+    return value;
+  }
+
+ private:
+  void Expect(bool holds) const {
+    if (!holds) FailDamaged(path_, "it does not hold what a file of its name should");
+  }
+
+  void Read(const rapidjson::Value& json, bool& out) const {
+    Expect(json.IsBool());
+    out = json.GetBool();
+  }
+  void Read(const rapidjson::Value& json, int64_t& out) const {
+    Expect(json.IsInt64());
+    out = json.GetInt64();
+  }
+  void Read(const rapidjson::Value& json, std::string& out) const {
+    Expect(json.IsString());
+    out.assign(json.GetString(), json.GetStringLength());
+  }
+  void Read(const rapidjson::Value& json, Position::mapped_type& out) const {
+    if (json.IsString()) {
+      Read(json, out.emplace<std::string>());
+    } else {
+      Read(json, out.emplace<int64_t>());
+    }
+  }
+  void Read(const rapidjson::Value& json, std::vector<std::string>& out) const {
+    Expect(json.IsArray());
+    for (const rapidjson::Value& item : json.GetArray()) Read(item, out.emplace_back());
+  }
+  template <class T>
+  void Read(const rapidjson::Value& json, std::map<std::string, T>& out) const {
+    Expect(json.IsObject());
+    for (const auto& member : json.GetObject()) {
+      std::string key;
+      Read(member.name, key);
+      Read(member.value, out[key]);
+    }
+  }
+
+  std::string path_;
+  rapidjson::Document document_;
+};
+
+}  // namespace
+
+std::string EncodeMetadata(const Metadata& metadata) {
+  return FileEncoder()
+      .Member("job_id", metadata.job_id)
+      .Member("streaming", metadata.streaming)
+      .Member("finished", metadata.finished)
+      .Member("sources", metadata.sources)
+      .Member("sinks", metadata.sinks)
+      .Finish();
+}
+
+Metadata DecodeMetadata(std::string_view bytes, const std::string& path) {
+  const FileDecoder file(bytes, path);
+  return {.job_id = file.Member<std::string>("job_id"),
+          .streaming = file.Member<bool>("streaming"),
+          .finished = file.Member<bool>("finished"),
+          .sources = file.Member<std::vector<std::string>>("sources"),
+          .sinks = file.Member<std::vector<std::string>>("sinks")};
+}
+
+std::string EncodeStart(const Positions& positions) { return FileEncoder().Member("start", positions).Finish(); }
+
+Positions DecodeStart(std::string_view bytes, const std::string& path) {
+  return FileDecoder(bytes, path).Member<Positions>("start");
+}
+
+std::string EncodeManifest(const Manifest& manifest) {
+  return FileEncoder()
+      .Member("epoch", manifest.epoch)
+      .Member("positions", manifest.positions)
+      .Member("staged", manifest.staged)
+      .Finish();
+}
+
+Manifest DecodeManifest(std::string_view bytes, const std::string& path) {
+  const FileDecoder file(bytes, path);
+  return {.epoch = file.Member<Epoch>("epoch"),
+          .positions = file.Member<std::map<std::string, Positions>>("positions"),
+          .staged = file.Member<std::map<std::string, Staged>>("staged")};
+}
+
+std::string EncodeCommit(Epoch epoch) { return FileEncoder().Member("committed", epoch).Finish(); }
+
+Epoch DecodeCommit(std::string_view bytes, const std::string& path) {
+  return FileDecoder(bytes, path).Member<Epoch>("committed");
+}
+
+void FailDamaged(const std::string& path, std::string_view cause) {
+  throw RunError(
+      fmt::format("the checkpoint is corrupt: {}: {}. Restore the folder from a backup, or remove the "
+                  "whole folder to start the job afresh, which may repeat or skip rows",
+                  path, cause));
+}
+
+}  // namespace etl::checkpoint

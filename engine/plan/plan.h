@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "config/job_spec.h"
+#include "engine/plugin/registry.h"
+
+namespace etl {
+
+/// One block of the job, checked against its input. It holds a source, a transform or a sink.
+struct PlanStep {
+  std::string name;   // Stable while the block keeps its plugin and tables, so a checkpoint can use it: "Kafka:orders".
+  std::string label;  // For messages: "Kafka (job.conf:7)".
+  std::string plugin;
+  int parallelism = 1;
+  TablePtr input;   // Null for a source.
+  TablePtr output;  // Null for a sink.
+  std::vector<size_t> consumers;
+
+  std::unique_ptr<Source> source;
+  std::unique_ptr<Transform> transform;
+  std::unique_ptr<Sink> sink;
+};
+
+/// A job that has passed every check that needs no connection.
+struct Plan {
+  std::string name;
+  EnvOptions env;
+  std::vector<PlanStep> steps;  // Each comes after its inputs.
+};
+
+/// Constructs each plugin, binds it to its input's schema and tells each source which fields are read.
+/// Throws JobError. `functions` must outlive the plan.
+Plan MakePlan(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings);
+
+/// The sinks that rows of a step can reach, each once, in the plan's order.
+std::vector<size_t> SinksReachedFrom(const Plan& plan, size_t step);
+
+}  // namespace etl

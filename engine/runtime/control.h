@@ -1,0 +1,81 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <utility>
+#include <vector>
+
+#include "engine/plugin/sink.h"
+#include "engine/plugin/source.h"
+
+namespace etl {
+
+/// Closes an epoch. It follows the epoch's rows from the sources to the sinks.
+struct Barrier {
+  Epoch epoch = 0;
+  bool last = false;  // No row follows, and each worker ends once it has passed the barrier on.
+};
+
+/// What workers did when a barrier reached them. Steps are named by their place in the plan.
+struct EpochReport {
+  struct Read {
+    size_t source;
+    Positions positions;
+  };
+  struct Prepared {
+    size_t sink;
+    int64_t rows;
+    Staged staged;
+  };
+
+  std::vector<Read> reads;
+  std::vector<Prepared> writes;
+};
+
+/// Where the coordinator and the workers of a run meet. Safe on any thread; every wait ends when the job fails.
+class Control {
+ public:
+  /// Keeps the first failure.
+  void Fail(std::exception_ptr failure);
+  void ThrowIfFailed() const;
+  /// Is stopped once the job has failed.
+  std::stop_token failed() const { return failed_.get_token(); }
+  /// Returns false if the job has failed.
+  bool Pause(Clock::duration duration);
+
+  // For workers.
+
+  /// The barrier that closes `epoch`, if it is due. Takes no lock when it is not.
+  std::optional<Barrier> DueBarrier(Epoch epoch) const;
+  void WaitForBarrier(Epoch epoch, Deadline deadline);
+  void NoteLaneFinished();
+  void Report(EpochReport report);
+
+  // For the coordinator.
+
+  /// Waits until that many lanes have read all their input, `stop` is requested, or the deadline. Says if they have.
+  bool WaitForLanes(size_t lanes, const std::stop_token& stop, Deadline deadline);
+  /// Only one barrier is under way at a time.
+  void Inject(Barrier barrier);
+  /// All that so many workers reported for the barrier, or nothing if the deadline came first.
+  std::optional<EpochReport> WaitForReports(size_t workers, Deadline deadline);
+
+ private:
+  mutable std::mutex mutex_;  // Guards all that is not atomic.
+  std::condition_variable_any changed_;
+  std::stop_source failed_;
+  std::exception_ptr failure_;
+  std::atomic<Epoch> due_epoch_ = 0;
+  bool due_is_last_ = false;
+  size_t finished_lanes_ = 0;
+  size_t reported_workers_ = 0;
+  EpochReport report_;
+};
+
+}  // namespace etl

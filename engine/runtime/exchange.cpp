@@ -1,0 +1,96 @@
+#include "engine/runtime/exchange.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace etl {
+
+QueueBudget::Lease QueueBudget::Acquire(size_t bytes, const std::stop_token& failed) {
+  {
+    std::unique_lock lock(mutex_);
+    released_.wait(lock, failed, [&] { return leased_ == 0 || leased_ + bytes <= limit_; });
+    leased_ += bytes;
+  }
+  return {this, [bytes](QueueBudget* budget) {
+            const std::lock_guard lock(budget->mutex_);
+            budget->leased_ -= bytes;
+            budget->released_.notify_one();
+          }};
+}
+
+void Inbox::Push(size_t sender, Message message) {
+  {
+    const std::lock_guard lock(mutex_);
+    queues_[sender].push_back(std::move(message));
+  }
+  pushed_.notify_one();
+}
+
+Inbox::Message Inbox::Pop(Deadline deadline, const std::stop_token& failed) {
+  Message message;
+  std::unique_lock lock(mutex_);
+  pushed_.wait_until(lock, failed, deadline, [&] {
+    message = TryPop();
+    return !std::holds_alternative<std::monostate>(message);
+  });
+  return message;
+}
+
+Inbox::Message Inbox::TryPop() {
+  size_t at_barrier = 0;
+  for (size_t tried = 0; tried < queues_.size(); ++tried) {
+    std::deque<Message>& queue = queues_[next_sender_];
+    next_sender_ = (next_sender_ + 1) % queues_.size();
+    if (queue.empty()) continue;
+    if (std::holds_alternative<Barrier>(queue.front())) {
+      ++at_barrier;
+      continue;
+    }
+    Message rows = std::move(queue.front());
+    queue.pop_front();
+    return rows;
+  }
+  if (at_barrier < queues_.size()) return {};
+  const Barrier barrier = std::get<Barrier>(queues_.front().front());
+  for (std::deque<Message>& queue : queues_) queue.pop_front();
+  return barrier;
+}
+
+ExchangeSender::ExchangeSender(size_t index, size_t senders, const Routing& routing, std::vector<Inbox*> inboxes,
+                               QueueBudget& budget)
+    : index_(index),
+      senders_(senders),
+      routing_(routing),
+      inboxes_(std::move(inboxes)),
+      budget_(budget),
+      next_inbox_(index % inboxes_.size()),
+      rows_by_inbox_(inboxes_.size()) {}
+
+void ExchangeSender::Send(const Batch& batch, const std::stop_token& failed) {
+  // The pieces of a batch share its text, so one lease covers them all until the last is written.
+  const QueueBudget::Lease lease = budget_.Acquire(batch.RetainedBytes(), failed);
+  if (routing_.hash_keys && inboxes_.size() > 1) {
+    SendByKey(batch, lease);
+    return;
+  }
+  inboxes_[next_inbox_]->Push(index_, Inbox::Rows{batch, lease});
+  // A lane keeps to one writer, which keeps its rows in order, unless that would leave writers without work.
+  if (senders_ < inboxes_.size()) next_inbox_ = (next_inbox_ + 1) % inboxes_.size();
+}
+
+void ExchangeSender::Send(Barrier barrier) {
+  for (Inbox* inbox : inboxes_) inbox->Push(index_, barrier);
+}
+
+void ExchangeSender::SendByKey(const Batch& batch, const QueueBudget::Lease& lease) {
+  hashes_.assign(batch.size(), 0);
+  routing_.hash_keys(batch, hashes_);
+  for (RowIndex row = 0; row < batch.size(); ++row) rows_by_inbox_[hashes_[row] % inboxes_.size()].push_back(row);
+  for (size_t inbox = 0; inbox < inboxes_.size(); ++inbox) {
+    std::vector<RowIndex>& rows = rows_by_inbox_[inbox];
+    if (!rows.empty()) inboxes_[inbox]->Push(index_, Inbox::Rows{batch.Select(rows), lease});
+    rows.clear();
+  }
+}
+
+}  // namespace etl

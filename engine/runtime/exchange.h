@@ -1,0 +1,89 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <variant>
+#include <vector>
+
+#include "engine/data/batch.h"
+#include "engine/plugin/sink.h"
+#include "engine/runtime/control.h"
+
+namespace etl {
+
+/// Bounds the bytes that one lane has queued. Each lane has its own: were it shared, rows that wait behind one lane's
+/// barrier could hold all of it while another lane still needs room to reach that barrier.
+class QueueBudget {
+ public:
+  /// Gives the bytes back when its last copy is destroyed, which must be before the budget is.
+  using Lease = std::shared_ptr<void>;
+
+  explicit QueueBudget(size_t limit) : limit_(limit) {}
+
+  /// Waits for room, or until `failed` is stopped. A batch larger than the limit passes once nothing else is queued.
+  Lease Acquire(size_t bytes, const std::stop_token& failed);
+
+ private:
+  const size_t limit_;
+  std::mutex mutex_;
+  std::condition_variable_any released_;
+  size_t leased_ = 0;  // Guarded by mutex_.
+};
+
+/// The input of one thread behind an exchange: a queue for each sender, with their barriers aligned.
+class Inbox {
+ public:
+  struct Rows {
+    Batch batch;
+    QueueBudget::Lease lease;
+  };
+  /// Holds neither if the wait ended first.
+  using Message = std::variant<std::monostate, Rows, Barrier>;
+
+  explicit Inbox(size_t senders) : queues_(senders) {}
+
+  /// Never blocks: the sender's budget is the bound.
+  void Push(size_t sender, Message message);
+
+  /// Takes rows from the senders in turn. A barrier comes out once, when every sender has sent it, and before any row
+  /// that was sent after it.
+  Message Pop(Deadline deadline, const std::stop_token& failed);
+
+ private:
+  Message TryPop();
+
+  std::mutex mutex_;
+  std::condition_variable_any pushed_;
+  std::vector<std::deque<Message>> queues_;  // Guarded by mutex_.
+  size_t next_sender_ = 0;
+};
+
+/// One lane's end of the exchange in front of one sink.
+class ExchangeSender {
+ public:
+  /// The sender is number `index` of `senders`. The routing, inboxes and budget must outlive it.
+  ExchangeSender(size_t index, size_t senders, const Routing& routing, std::vector<Inbox*> inboxes,
+                 QueueBudget& budget);
+
+  void Send(const Batch& batch, const std::stop_token& failed);
+  void Send(Barrier barrier);
+
+ private:
+  void SendByKey(const Batch& batch, const QueueBudget::Lease& lease);
+
+  size_t index_;
+  size_t senders_;
+  const Routing& routing_;
+  std::vector<Inbox*> inboxes_;
+  QueueBudget& budget_;
+  size_t next_inbox_;
+  std::vector<uint64_t> hashes_;
+  std::vector<std::vector<RowIndex>> rows_by_inbox_;
+};
+
+}  // namespace etl

@@ -1,0 +1,189 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <functional>
+#include <string>
+
+#include "engine/checkpoint/resume.h"
+#include "engine/checkpoint/store.h"
+#include "memory_file_system.h"
+
+namespace etl::checkpoint {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+Positions At(int64_t offset) { return {{"t-0", {{"offset", offset}}}}; }
+
+// Files as format 1 has them. Every later release must still read these bytes.
+constexpr std::string_view kMetadataV1 = R"({
+  "format": 1,
+  "job_id": "00ff",
+  "streaming": true,
+  "finished": false,
+  "sources": [
+    "Kafka:in"
+  ],
+  "sinks": [
+    "Jdbc<in"
+  ],
+  "crc32": "92bc8810"
+}
+)";
+constexpr std::string_view kStartV1 = R"({
+  "format": 1,
+  "start": {
+    "t-0": {
+      "offset": 3
+    }
+  },
+  "crc32": "a377d990"
+}
+)";
+constexpr std::string_view kManifestV1 = R"({
+  "format": 1,
+  "epoch": 7,
+  "positions": {
+    "Kafka:in": {
+      "t-0": {
+        "cluster": "abc",
+        "offset": 9007199254740993
+      }
+    }
+  },
+  "staged": {
+    "LocalFile<in": [
+      "a.json"
+    ]
+  },
+  "crc32": "40163b3c"
+}
+)";
+constexpr std::string_view kCommitV1 = R"({
+  "format": 1,
+  "committed": 7,
+  "crc32": "ad20ec9e"
+}
+)";
+constexpr std::string_view kLaterFormat = R"({
+  "format": 1000,
+  "committed": 7,
+  "crc32": "abb1f7b4"
+}
+)";
+
+TEST(CheckpointFormat, ReadsVersion1) {
+  EXPECT_EQ(DecodeMetadata(kMetadataV1, "f"), (Metadata{"00ff", true, false, {"Kafka:in"}, {"Jdbc<in"}}));
+  EXPECT_EQ(DecodeStart(kStartV1, "f"), At(3));
+  const Positions positions = {{"t-0", {{"cluster", "abc"}, {"offset", 9007199254740993}}}};
+  EXPECT_EQ(DecodeManifest(kManifestV1, "f"), (Manifest{7, {{"Kafka:in", positions}}, {{"LocalFile<in", {"a.json"}}}}));
+  EXPECT_EQ(DecodeCommit(kCommitV1, "f"), 7);
+}
+
+TEST(CheckpointFormat, RefusesALaterVersionAndAFileOfAnotherKind) {
+  EXPECT_THAT([] { DecodeCommit(kLaterFormat, "f"); }, ThrowsMessage<RunError>(HasSubstr("later release")));
+  EXPECT_THAT([] { DecodeManifest(kCommitV1, "f"); }, ThrowsMessage<RunError>(HasSubstr("corrupt")));
+}
+
+TEST(CheckpointFormat, NoticesEveryCutAndEveryFlippedBit) {
+  for (size_t at = 0; at < kManifestV1.size(); ++at) {
+    EXPECT_THROW(DecodeManifest(kManifestV1.substr(0, at), "f"), RunError) << at;
+    for (int bit = 0; bit < 8; ++bit) {
+      std::string bytes(kManifestV1);
+      bytes[at] = static_cast<char>(bytes[at] ^ (1 << bit));
+      EXPECT_THROW(DecodeManifest(bytes, "f"), RunError) << at;
+    }
+  }
+}
+
+RC_GTEST_PROP(CheckpointFormat, AnyManifestComesBackEqual,
+              (int64_t number, const std::string& name, const std::string& text, const Staged& staged)) {
+  const Manifest manifest{number, {{name, {{text, {{"n", number}, {"t", text}}}}}}, {{name, staged}}};
+  RC_ASSERT(DecodeManifest(EncodeManifest(manifest), "f") == manifest);
+}
+
+class StoreTest : public testing::Test {
+ protected:
+  void RunToEpoch(Epoch last) {
+    Store store(files, "c");
+    store.RecordStart("in", At(0));
+    store.WriteMetadata(metadata);
+    for (Epoch epoch = 1; epoch <= last; ++epoch) {
+      store.Decide({epoch, {{"in", At(epoch * 10)}}, {{"out", {"staged"}}}});
+      store.MarkCommitted(epoch);
+    }
+  }
+  std::optional<Saved> Load() { return Store(files, "c").Load(); }
+
+  Fuse fuse;
+  MemoryFileSystem files{fuse};
+  Metadata metadata{"id", true, false, {"in"}, {"out"}};
+};
+
+TEST_F(StoreTest, GivesTheNewestEpochByNumberAndPrunesOldOnes) {
+  EXPECT_FALSE(Load());
+  RunToEpoch(12);
+  EXPECT_EQ(Load()->manifest, (Manifest{12, {{"in", At(120)}}, {}}));
+  EXPECT_THAT(files.List("c/offsets"), ElementsAre("10", "11", "12", "8", "9"));
+}
+
+TEST_F(StoreTest, GivesWhatADecidedEpochStagedUntilItIsCommitted) {
+  RunToEpoch(2);
+  files.Remove("c/commits/2");
+  EXPECT_THAT(Load()->manifest.staged["out"], ElementsAre("staged"));
+}
+
+TEST_F(StoreTest, ASplitKeepsItsFirstStartUntilAnEpochNamesIt) {
+  RunToEpoch(1);
+  Store(files, "c").RecordStart("in", {{"t-0", {{"offset", 99}}}, {"t-1", {{"offset", 5}}}});
+  Store(files, "c").RecordStart("in", {{"t-1", {{"offset", 6}}}});
+  EXPECT_EQ(Load()->manifest.positions["in"], (Positions{{"t-0", {{"offset", 10}}}, {"t-1", {{"offset", 5}}}}));
+}
+
+TEST_F(StoreTest, AFinishedJobLeavesNothingToResume) {
+  metadata.finished = true;
+  RunToEpoch(2);
+  EXPECT_FALSE(Load());
+  EXPECT_TRUE(files.List("c/offsets").empty());
+}
+
+TEST_F(StoreTest, NeverStartsAfreshFromADamagedFolder) {
+  const std::function<void(const std::string&)> damages[] = {
+      [&](const std::string& path) { files.Remove(path); },
+      [&](const std::string& path) { files.Create(path); },
+      [&](const std::string& path) { files.Rename("c/offsets/1", path); },
+  };
+  for (const std::string path : {"c/metadata", "c/sources/in", "c/offsets/3"}) {
+    for (const auto& damage : damages) {
+      files.Remove(path);
+      RunToEpoch(3);
+      damage(path);
+      EXPECT_THAT([&] { Load(); }, ThrowsMessage<RunError>(AllOf(HasSubstr("corrupt"), HasSubstr(path))));
+      files.Remove(path);
+    }
+  }
+}
+
+TEST(AsFileName, KeepsANameInsideItsFolder) {
+  EXPECT_EQ(AsFileName("orders 订单.v2"), "orders 订单.v2");
+  EXPECT_EQ(AsFileName("../a%b"), "%2E.%2Fa%25b");
+}
+
+TEST(CheckResumable, RefusesWhatCouldLoseRowsAndWarnsOfTheRest) {
+  const Saved saved{{"id", true, false, {"a", "b"}, {"x"}}, {1, {}, {{"x", {"file"}}}}};
+  const auto check = [&](const Metadata& job) { return [&saved, job] { return CheckResumable(saved, job, "c"); }; };
+  EXPECT_THAT(check(saved.metadata)(), ElementsAre());
+  EXPECT_THAT(check({"", true, false, {"a"}, {"x"}})(), ElementsAre(HasSubstr("\"b\" is gone")));
+  EXPECT_THAT(check({"", true, false, {"a", "b", "c"}, {"x", "y"}})(),
+              ElementsAre(HasSubstr("\"c\" is new"), HasSubstr("\"y\" is new")));
+  EXPECT_THAT(check({"", true, false, {"a", "c"}, {"x"}}), ThrowsMessage<RunError>(HasSubstr("\"c\" instead")));
+  EXPECT_THAT(check({"", true, false, {"a", "b"}, {"y"}}), ThrowsMessage<RunError>(HasSubstr("left to commit")));
+  EXPECT_THAT(check({"", false, false, {"a", "b"}, {"x"}}), ThrowsMessage<RunError>(HasSubstr("STREAMING")));
+}
+
+}  // namespace
+}  // namespace etl::checkpoint
