@@ -1,0 +1,53 @@
+"""Runs a program, and measures its time and memory."""
+
+import dataclasses
+import os
+import re
+import resource
+import select
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+Command = Sequence[str | Path]
+
+
+@dataclasses.dataclass(frozen=True)
+class Usage:
+    wall_seconds: float
+    cpu_seconds: float
+    peak_mib: float
+    log: str
+
+
+def peak_mib(pid: int) -> float:
+    """The most that the process has had resident, or 0 once it has ended.
+
+    Not ru_maxrss, which starts at the size of the parent.
+    """
+    match = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    return int(match[1]) / 1024 if match else 0
+
+
+def _children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(command: Command, folder: Path) -> Usage:
+    """Runs the command to its end, which must be a success. No other child process may end meanwhile."""
+    with tempfile.TemporaryFile("w+") as log:
+        cpu_before, start, peak = _children_cpu_seconds(), time.perf_counter(), 0.0
+        process = subprocess.Popen(command, cwd=folder, stderr=log)
+        ended = os.pidfd_open(process.pid)
+        while not select.select([ended], [], [], 0.1)[0]:
+            peak = max(peak, peak_mib(process.pid))
+        wall = time.perf_counter() - start
+        os.close(ended)
+        status = process.wait()
+        log.seek(0)
+        if status != 0:
+            raise SystemExit(f"{command[0]} failed with status {status}:\n{log.read()}")
+        return Usage(wall, _children_cpu_seconds() - cpu_before, peak, log.read())

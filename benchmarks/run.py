@@ -1,0 +1,184 @@
+"""Measures the UDF job against what bounds it. docs/performance.md gives the method."""
+
+import argparse
+import contextlib
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from confluent_kafka.admin import AdminClient
+from confluent_kafka.cimpl import NewTopic
+
+from measure import Command, Usage, measure, peak_mib
+from servers import Server
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parent / "build"
+PARTITIONS = 4
+CONNECTIONS = 5  # The parallelism of job.conf.
+MEMORY_LIMIT_MIB = 200
+STALL_SECONDS = 10
+PARTS = ("start", "blackhole", "mysql", "postgres")
+
+
+def spread(values: list[float], digits: int = 0) -> str:
+    middle, low, high = (f"{pick(values):,.{digits}f}" for pick in (statistics.median, min, max))
+    return middle if len(values) == 1 else f"{middle} ({low} to {high})"
+
+
+def expect(what: str, found: object, wanted: object) -> None:
+    if found != wanted:
+        raise SystemExit(f"wrong result: {what} is {found}, and should be {wanted}")
+
+
+class Benchmark:
+    def __init__(self, records: int, rounds: int, scratch: Path) -> None:
+        self.records = records
+        self.rounds = rounds
+        self.scratch = scratch
+        self.brokers = os.environ["KAFKA_BOOTSTRAP"]
+        self.name = f"bench_{uuid.uuid4().hex[:8]}"  # Of the topic and the table.
+        self.checksum = 0
+        self.missed = False
+
+    def report(self, what: str, figure: str, target: str = "", met: bool = True) -> None:
+        self.missed |= not met
+        verdict = f"  [target {target}: {'met' if met else 'MISSED'}]" if target else ""
+        print(f"{what:<50}{figure}{verdict}", flush=True)
+
+    def report_memory(self, what: str, peak: float) -> None:
+        self.report(what, f"{peak:.0f} MiB", f"under {MEMORY_LIMIT_MIB}", peak < MEMORY_LIMIT_MIB)
+
+    def topic_tool(self, program: str, *more: str) -> Command:
+        return [BUILD / "benchmarks" / program, self.brokers, self.name, str(PARTITIONS), str(self.records), *more]
+
+    def engine(self, job: str, **variables: str) -> Command:
+        variables |= {"brokers": self.brokers, "topic": self.name}
+        words = [word for name, value in variables.items() for word in ("-i", f"{name}={value}")]
+        return [BUILD / "etl-engine", "--config", HERE / job, "--name", uuid.uuid4().hex, *words]
+
+    def engine_into(self, server: Server) -> Command:
+        return self.engine("database.conf", url=server.url, user=server.user, database=server.database, table=self.name)
+
+    def run_engine(self, command: Command) -> Usage:
+        usage = measure(command, self.scratch)
+        summary = f"{self.records} rows read, {self.records} written, 0 filtered, 0 rejected"
+        expect("the summary", summary if summary in usage.log else usage.log, summary)
+        return usage
+
+    @contextlib.contextmanager
+    def filled_topic(self) -> Iterator[None]:
+        admin = AdminClient({"bootstrap.servers": self.brokers})
+        admin.create_topics([NewTopic(self.name, PARTITIONS, 1)])[self.name].result()
+        try:
+            self.checksum = int(subprocess.check_output(self.topic_tool("fill_topic")))
+            os.sync()
+            yield
+        finally:
+            admin.delete_topics([self.name])[self.name].result()
+
+    def start_up(self) -> None:
+        (self.scratch / "one_row.json").write_text('{"id": 1, "name": "a"}\n')
+        runs = [measure(self.engine("one_row.conf"), self.scratch) for _ in range(31)]
+        outputs = [file.read_text() for file in (self.scratch / "out").iterdir()]
+        expect("the output", outputs, ['{"id":1,"name":"A"}\n'] * len(runs))
+        times = [run.wall_seconds * 1000 for run in runs]
+        self.report("one-row file job, ms", spread(times, 1), "under 50", statistics.median(times) < 50)
+
+    def blackhole(self) -> None:
+        bare, ours = [], []
+        for _ in range(self.rounds):
+            bare.append(measure(self.topic_tool("bare_consumer", "parse"), self.scratch))
+            ours.append(self.run_engine(self.engine("blackhole.conf")))
+        self.report("bare loop, CPU µs per record", self.cpu_per_record(bare))
+        self.report("Blackhole, CPU µs per record", self.cpu_per_record(ours))
+        self.report("Blackhole, rows/s", spread([self.records / run.wall_seconds for run in ours]))
+        ratios = [mine.cpu_seconds / theirs.cpu_seconds for mine, theirs in zip(ours, bare, strict=True)]
+        self.report("Blackhole, CPU over the bare loop's", spread(ratios, 2), "1.6", statistics.median(ratios) <= 1.6)
+        self.report_memory("Blackhole, peak memory", max(run.peak_mib for run in ours))
+
+    def database(self, server: Server) -> None:
+        os.environ["BENCH_PASSWORD"] = server.password
+        self.report(f"{server.kind}, version", server.version())
+        bulk_rates, ours = [], []
+        try:
+            for _ in range(self.rounds):
+                ours.append(self.run_engine(self.engine_into(server)))  # First, since it creates the table.
+                self.check_and_empty(server)
+                bulk_rates.append(self.records / self.bulk_load_seconds(server))
+                self.check_and_empty(server)
+            stalled_peak = self.peak_while_stalled(server)
+        finally:
+            server.query(f"DROP TABLE IF EXISTS {self.name}")
+        rates = [self.records / run.wall_seconds for run in ours]
+        shares = [100 * rate / bulk for rate, bulk in zip(rates, bulk_rates, strict=True)]
+        self.report(f"{server.kind}, the server's bulk rate, rows/s", spread(bulk_rates))
+        self.report(f"{server.kind}, the job's rate, rows/s", spread(rates))
+        self.report(f"{server.kind}, % of the bulk rate", spread(shares), "85", statistics.median(shares) >= 85)
+        self.report(f"{server.kind}, the job's CPU µs per record", self.cpu_per_record(ours))
+        self.report_memory(f"{server.kind}, peak memory", max(run.peak_mib for run in ours))
+        self.report_memory(f"{server.kind}, peak memory with the table locked", stalled_peak)
+
+    def cpu_per_record(self, runs: list[Usage]) -> str:
+        return spread([run.cpu_seconds / self.records * 1e6 for run in runs], 2)
+
+    def check_and_empty(self, server: Server) -> None:
+        expect("(count, checksum)", server.count_and_checksum(self.name), (self.records, self.checksum))
+        server.empty(self.name)
+
+    def bulk_load_seconds(self, server: Server) -> float:
+        arguments = [server.kind, server.port, server.user, server.database, self.name, self.records, CONNECTIONS]
+        command = [str(word) for word in (BUILD / "benchmarks/bulk_load", *arguments)]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as loader:
+            assert loader.stdin and loader.stdout
+            expect("bulk_load's first line", loader.stdout.readline(), "ready\n")
+            start = time.perf_counter()
+            with subprocess.Popen(self.topic_tool("bare_consumer", "discard")) as consumer:
+                loader.stdin.close()
+                expect("bulk_load's last line", loader.stdout.readline(), "done\n")
+                expect("bare_consumer's status", consumer.wait(), 0)
+            return time.perf_counter() - start
+
+    def peak_while_stalled(self, server: Server) -> float:
+        with subprocess.Popen(self.engine_into(server), cwd=self.scratch, stderr=subprocess.DEVNULL) as engine:
+            try:
+                while engine.poll() is None and not server.query(f"SELECT 1 FROM {self.name} LIMIT 1"):
+                    time.sleep(0.05)
+                with server.locked(self.name):
+                    time.sleep(STALL_SECONDS)  # Many times what it takes to fill every queue.
+                    expect("the stalled job's exit status", engine.poll(), None)
+                    return peak_mib(engine.pid)
+            finally:
+                engine.kill()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--records", type=int, default=5_000_000)
+    parser.add_argument("--rounds", type=int, default=3, help="pairs of runs for each figure (default 3)")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    arguments = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmark = Benchmark(arguments.records, arguments.rounds, Path(scratch))
+        print(f"{arguments.records:,} records; medians of {arguments.rounds} rounds, with their range", flush=True)
+        if "start" in arguments.only:
+            benchmark.start_up()
+        if set(arguments.only) - {"start"}:
+            with benchmark.filled_topic():
+                if "blackhole" in arguments.only:
+                    benchmark.blackhole()
+                for kind in ("mysql", "postgres"):
+                    if kind in arguments.only:
+                        benchmark.database(Server(kind))
+    return 1 if benchmark.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
