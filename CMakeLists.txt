@@ -17,7 +17,10 @@ find_package(fmt REQUIRED)
 add_subdirectory(config)
 add_subdirectory(engine)
 
+add_subdirectory(cli)
+
 if(ETL_DEVELOPER)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(benchmarks)
 endif()

@@ -1,0 +1,88 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <csignal>
+#include <exception>
+#include <string>
+
+#include "cli/run_command.h"
+#include "config/job_error.h"
+#include "engine/log.h"
+
+namespace etl {
+namespace {
+
+void DeclareOptions(CLI::App& app, RunArguments& arguments) {
+  app.add_option("-c,--config", arguments.job_file, "The job: HOCON, or by its ending YAML or JSON")
+      ->option_text("FILE")
+      ->required();
+  // Each is taken whole: CLI11 would otherwise split a value at brackets, and take the next words too.
+  const auto add_repeated = [&](const char* names, std::vector<std::string>& values, const char* description) {
+    return app
+        .add_option_function<std::string>(
+            names, [&](const std::string& value) { values.push_back(value); }, description)
+        ->trigger_on_parse();
+  };
+  add_repeated("-i,--variable", arguments.variables, "A value for ${KEY} in the job; may be repeated")
+      ->option_text("KEY=VALUE");
+  app.add_option_function<std::string>(
+         "-n,--name",
+         [&](const std::string& name) {
+           if (name.empty()) throw CLI::ValidationError("--name", "the name is empty");
+           arguments.name = name;
+         },
+         "The job's name, which also names its checkpoint folder")
+      ->option_text("NAME");
+  app.add_flag("--check", arguments.check_only, "Check the job, connect to nothing, and exit");
+  app.add_flag("--strict", arguments.strict, "Make warnings about the job errors");
+  add_repeated("--lib", arguments.udf_folders, "A further folder of UDF libraries; may be repeated")
+      ->option_text("FOLDER")
+      ->check(CLI::ExistingDirectory);
+  add_repeated("--embedded-kafka", arguments.embedded_topics,
+               "Load a file's lines into a Kafka cluster inside this process, and read from that; may be repeated")
+      ->option_text("TOPIC=FILE");
+  app.add_option("-m,--master,-e,--deploy-mode", "Accepted as in SeaTunnel; jobs always run in this process")
+      ->option_text("local")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->check(CLI::IsMember({"local"}, CLI::ignore_case));
+  app.set_version_flag("--version", "etl-engine " ETL_VERSION);
+  app.footer("Exit status: 0 success, 1 a failure while running, 2 a wrong job or command line.");
+  app.get_formatter()->column_width(36);
+  // Stray words are counted and not echoed: one may be the rest of a password that lacked its quotes.
+  app.allow_extras();
+  app.callback([&] {
+    for (const std::string& word : app.remaining()) {
+      if (word.starts_with("-")) throw CLI::ExtrasError({word.substr(0, word.find('='))});
+    }
+    if (app.remaining_size() > 0) {
+      throw CLI::ValidationError(
+          "an argument belongs to no option; give each variable its own -i, and quote values with spaces");
+    }
+  });
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Runs a SeaTunnel job file: a streaming ETL engine in one binary.", "etl-engine");
+  RunArguments arguments;
+  DeclareOptions(app, arguments);
+  try {
+    app.parse(argc, argv);
+    return RunCommand(arguments);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kSuccess : kJobIsWrong;
+  } catch (const JobError& error) {
+    Log(LogLevel::kError, error.what());
+    return kJobIsWrong;
+  } catch (const std::exception& error) {
+    Log(LogLevel::kError, error.what());
+    return kRunFailed;
+  }
+}
+
+}  // namespace
+}  // namespace etl
+
+int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe or socket is an error like any other.
+  return etl::Main(argc, argv);
+}
