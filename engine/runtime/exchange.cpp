@@ -31,7 +31,7 @@ Inbox::Message Inbox::Pop(Deadline deadline, const std::stop_token& failed) {
   std::unique_lock lock(mutex_);
   pushed_.wait_until(lock, failed, deadline, [&] {
     message = TryPop();
-    return !std::holds_alternative<std::monostate>(message);
+    return !message.batch.empty() || message.barrier;
   });
   return message;
 }
@@ -42,7 +42,7 @@ Inbox::Message Inbox::TryPop() {
     std::deque<Message>& queue = queues_[next_sender_];
     next_sender_ = (next_sender_ + 1) % queues_.size();
     if (queue.empty()) continue;
-    if (std::holds_alternative<Barrier>(queue.front())) {
+    if (queue.front().barrier) {
       ++at_barrier;
       continue;
     }
@@ -51,7 +51,7 @@ Inbox::Message Inbox::TryPop() {
     return rows;
   }
   if (at_barrier < queues_.size()) return {};
-  const Barrier barrier = std::get<Barrier>(queues_.front().front());
+  Message barrier = queues_.front().front();
   for (std::deque<Message>& queue : queues_) queue.pop_front();
   return barrier;
 }
@@ -73,13 +73,13 @@ void ExchangeSender::Send(const Batch& batch, const std::stop_token& failed) {
     SendByKey(batch, lease);
     return;
   }
-  inboxes_[next_inbox_]->Push(index_, Inbox::Rows{batch, lease});
+  inboxes_[next_inbox_]->Push(index_, {batch, lease});
   // A lane keeps to one writer, which keeps its rows in order, unless that would leave writers without work.
   if (senders_ < inboxes_.size()) next_inbox_ = (next_inbox_ + 1) % inboxes_.size();
 }
 
 void ExchangeSender::Send(Barrier barrier) {
-  for (Inbox* inbox : inboxes_) inbox->Push(index_, barrier);
+  for (Inbox* inbox : inboxes_) inbox->Push(index_, {.barrier = barrier});
 }
 
 void ExchangeSender::SendByKey(const Batch& batch, const QueueBudget::Lease& lease) {
@@ -88,7 +88,7 @@ void ExchangeSender::SendByKey(const Batch& batch, const QueueBudget::Lease& lea
   for (RowIndex row = 0; row < batch.size(); ++row) rows_by_inbox_[hashes_[row] % inboxes_.size()].push_back(row);
   for (size_t inbox = 0; inbox < inboxes_.size(); ++inbox) {
     std::vector<RowIndex>& rows = rows_by_inbox_[inbox];
-    if (!rows.empty()) inboxes_[inbox]->Push(index_, Inbox::Rows{batch.Select(rows), lease});
+    if (!rows.empty()) inboxes_[inbox]->Push(index_, {batch.Select(rows), lease});
     rows.clear();
   }
 }

@@ -6,8 +6,8 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <stop_token>
-#include <variant>
 #include <vector>
 
 #include "engine/data/batch.h"
@@ -38,12 +38,12 @@ class QueueBudget {
 /// The input of one thread behind an exchange: a queue for each sender, with their barriers aligned.
 class Inbox {
  public:
-  struct Rows {
+  /// Rows or a barrier; neither if the wait ended first.
+  struct Message {
     Batch batch;
     QueueBudget::Lease lease;
+    std::optional<Barrier> barrier;
   };
-  /// Holds neither if the wait ended first.
-  using Message = std::variant<std::monostate, Rows, Barrier>;
 
   explicit Inbox(size_t senders) : queues_(senders) {}
 

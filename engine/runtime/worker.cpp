@@ -117,9 +117,9 @@ void SinkWorker::Run() {
     const Inbox::Message message = inbox_.Pop(deadline, failed);
     if (failed.stop_requested()) return;
     Enter(sink_);
-    if (const auto* rows = std::get_if<Inbox::Rows>(&message)) {
-      writer_->Write(rows->batch);
-    } else if (const auto* barrier = std::get_if<Barrier>(&message)) {
+    if (!message.batch.empty()) {
+      writer_->Write(message.batch);
+    } else if (const std::optional<Barrier> barrier = message.barrier) {
       Report(*barrier, {.writes = {writer_->Prepare(barrier->epoch)}});
       if (barrier->last) return;
     }

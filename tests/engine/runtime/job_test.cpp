@@ -116,16 +116,15 @@ TEST(Inbox, HoldsASendersLaterRowsUntilAllHaveSentTheBarrier) {
     std::vector<std::string> seen;
     while (true) {
       const Inbox::Message message = inbox.Pop(Clock::now(), {});
-      if (std::holds_alternative<std::monostate>(message)) return seen;
-      const auto* rows = std::get_if<Inbox::Rows>(&message);
-      seen.push_back(rows != nullptr ? std::to_string(rows->batch.column(0).Get<int64_t>(0)) : "barrier");
+      if (message.batch.empty() && !message.barrier) return seen;
+      seen.push_back(message.barrier ? "barrier" : std::to_string(message.batch.column(0).Get<int64_t>(0)));
     }
   };
-  inbox.Push(0, Barrier{1});
-  inbox.Push(0, Inbox::Rows{NumberBatch({2})});
-  inbox.Push(1, Inbox::Rows{NumberBatch({1})});
+  inbox.Push(0, {.barrier = Barrier{1}});
+  inbox.Push(0, {NumberBatch({2})});
+  inbox.Push(1, {NumberBatch({1})});
   EXPECT_THAT(drain(), ElementsAre("1"));
-  inbox.Push(1, Barrier{1});
+  inbox.Push(1, {.barrier = Barrier{1}});
   EXPECT_THAT(drain(), ElementsAre("barrier", "2"));
 }
 
