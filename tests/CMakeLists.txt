@@ -3,3 +3,4 @@ find_package(rapidcheck REQUIRED)
 
 add_custom_target(unit_tests)
 add_subdirectory(engine/runtime)
+add_subdirectory(connectors/jdbc)

@@ -1,0 +1,24 @@
+find_package(absl REQUIRED)
+find_package(SQLite3 REQUIRED)
+pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq>=14)
+find_library(MYSQLCPPCONN_LIBRARY mysqlcppconn REQUIRED)
+
+etl_add_library(
+  etl_jdbc
+  SOURCES connection.cpp
+          delivery.cpp
+          driver_parameters.cpp
+          endpoint.cpp
+          key_hash.cpp
+          mysql_connection.cpp
+          postgres_connection.cpp
+          query.cpp
+          row_encoder.cpp
+          settings.cpp
+          sink.cpp
+          sql_text.cpp
+          sqlite_connection.cpp
+          target.cpp
+          writer.cpp
+  PUBLIC etl_engine
+  PRIVATE absl::time PkgConfig::libpq SQLite::SQLite3 ${MYSQLCPPCONN_LIBRARY})

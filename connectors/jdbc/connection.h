@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/jdbc/endpoint.h"
+#include "connectors/jdbc/row_encoder.h"
+#include "connectors/jdbc/sql_text.h"
+#include "connectors/jdbc/statement.h"
+#include "connectors/jdbc/table_info.h"
+
+namespace etl::jdbc {
+
+/// Whose fault a failure is, which decides what is done about it.
+enum class Fault {
+  kRow,      // Some row of the statement is bad. Sending it again is useless.
+  kPassing,  // A deadlock, a timeout or a lost connection. The transaction may succeed on a new connection.
+  kLasting,  // Anything else, such as a missing table or permission.
+};
+
+/// A failure in the words of the database or of its client library.
+class DatabaseError : public std::runtime_error {
+ public:
+  /// Puts the message on one line, and cuts it short if it is long.
+  DatabaseError(Fault fault, std::string_view message);
+
+  Fault fault() const { return fault_; }
+
+ private:
+  Fault fault_;
+};
+
+Fault MySqlFault(int code, std::string_view sql_state);
+Fault PostgresFault(std::string_view sql_state);
+
+/// One session with a database. Used by one thread at a time. Every call may throw DatabaseError. Destroying it rolls
+/// back an open transaction.
+class Connection {
+ public:
+  /// A null is an empty string.
+  using Rows = std::vector<std::vector<std::string>>;
+
+  virtual ~Connection() = default;
+
+  virtual Rows Execute(const std::string& sql) = 0;
+
+  /// Nothing if there is no such table.
+  virtual std::optional<TableInfo> Describe(const TableName& table) = 0;
+  /// Creates the table, and its schema, unless they exist.
+  virtual void Create(const TableName& name, const Table& table) = 0;
+
+  /// Makes the statement the one that Send runs. It must outlive the connection.
+  virtual void Prepare(const Statement& statement) = 0;
+  /// The size of the largest encoded row that the prepared statement can take.
+  virtual size_t MaxRowBytes() const { return 1'000'000'000; }
+
+  /// Begins a transaction at READ COMMITTED. It ends with Execute("COMMIT") or Execute("ROLLBACK").
+  virtual void Begin() = 0;
+  /// Applies, in order, as many of the rows from `begin` to `end` as suit one exchange. Returns the first one left.
+  virtual size_t Send(const EncodedRows& rows, size_t begin, size_t end) = 0;
+};
+
+std::unique_ptr<Connection> Connect(const Endpoint& endpoint);
+
+std::unique_ptr<Connection> ConnectToMySql(const Endpoint& endpoint);
+std::unique_ptr<Connection> ConnectToPostgres(const Endpoint& endpoint);
+std::unique_ptr<Connection> ConnectToSqlite(const Endpoint& endpoint);
+
+}  // namespace etl::jdbc

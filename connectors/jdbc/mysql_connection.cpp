@@ -1,0 +1,251 @@
+#include <cppconn/connection.h>
+#include <cppconn/driver.h>
+#include <cppconn/exception.h>
+#include <cppconn/resultset.h>
+#include <cppconn/resultset_metadata.h>
+#include <cppconn/statement.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "connectors/jdbc/connection.h"
+#include "engine/data/number_text.h"
+#include "engine/log.h"
+
+namespace etl::jdbc {
+namespace {
+
+/// Larger statements are no faster, and cost the server memory.
+constexpr size_t kMySqlStatementBytes = size_t{1} << 20;
+
+constexpr int kAccessDenied = 1045;
+constexpr int kUnknownTimeZone = 1298;
+constexpr int kTlsFailed = 2026;
+
+DatabaseError MySqlError(const ::sql::SQLException& error) {
+  std::string_view message = error.what();
+  constexpr std::string_view kPlace = " at row 1";  // Of the statement, which means nothing to the reader.
+  if (message.ends_with(kPlace)) message.remove_suffix(kPlace.size());
+  return {MySqlFault(error.getErrorCode(), error.getSQLState()),
+          fmt::format("{} (error {})", message, error.getErrorCode())};
+}
+
+std::unique_ptr<::sql::Connection> OpenMySqlSession(const Endpoint& endpoint, bool tls) {
+  static ::sql::Driver* const driver = get_driver_instance();  // Its first call is not safe on two threads.
+  ::sql::ConnectOptionsMap options;
+  const auto set = [&](const std::string& name, const std::string& value) { options[name] = ::sql::SQLString(value); };
+  // To the connector, "localhost" alone means the Unix socket.
+  set("hostName", fmt::format("tcp://[{}]:{}", endpoint.host, endpoint.port));
+  set("userName", endpoint.user);
+  set("password", endpoint.password.Reveal());
+  if (!endpoint.database.empty()) set("schema", endpoint.database);
+  set("OPT_CHARSET_NAME", "utf8mb4");
+  set("characterSetResults", "utf8mb4");
+  options["OPT_LOCAL_INFILE"] = 0;
+  options["OPT_CONNECT_TIMEOUT"] = static_cast<int>(endpoint.connect_timeout.count());
+  if (endpoint.socket_timeout.count() > 0) {
+    options["OPT_READ_TIMEOUT"] = static_cast<int>(endpoint.socket_timeout.count());
+    options["OPT_WRITE_TIMEOUT"] = static_cast<int>(endpoint.socket_timeout.count());
+  }
+  for (const auto& [name, value] : endpoint.client_options) set(name, value);
+  if (tls) {
+    const Tls& wanted = endpoint.tls;
+    options["sslEnforce"] = true;
+    // A CA's file is checked without sslVerify, which adds the host's name and the system's CAs.
+    if (wanted.mode == TlsMode::kVerifyHost || (wanted.mode == TlsMode::kVerifyCa && wanted.ca_file.empty())) {
+      options["sslVerify"] = true;
+    }
+    if (!wanted.ca_file.empty()) set("sslCA", wanted.ca_file);
+    if (!wanted.certificate_file.empty()) set("sslCert", wanted.certificate_file);
+    if (!wanted.key_file.empty()) set("sslKey", wanted.key_file);
+  }
+  return std::unique_ptr<::sql::Connection>(driver->connect(options));
+}
+
+ColumnKind MySqlColumnKind(const std::string& type) {
+  if (type.ends_with("int") && !type.ends_with("point")) return ColumnKind::kInteger;
+  if (type.ends_with("char") || type.ends_with("text")) return ColumnKind::kText;
+  if (type == "varbinary" || type.ends_with("blob")) return ColumnKind::kBinary;
+  if (type == "float") return ColumnKind::kFloat;
+  if (type == "decimal") return ColumnKind::kDecimal;
+  if (type == "date") return ColumnKind::kDate;
+  if (type == "time") return ColumnKind::kTime;
+  return type == "datetime" || type == "timestamp" ? ColumnKind::kTimestamp : ColumnKind::kOther;
+}
+
+class MySqlConnection final : public Connection {
+ public:
+  explicit MySqlConnection(const Endpoint& endpoint) {
+    try {
+      Open(endpoint);
+      channel_.reset(session_->createStatement());
+      CheckTls(endpoint.tls);
+      SetTimeZone(endpoint);
+    } catch (const ::sql::SQLException& error) {
+      throw MySqlError(error);
+    }
+    for (const std::string& sql : endpoint.session_setup) Execute(sql);
+    // These come last, so that nothing in the URL can make the server alter a value in silence.
+    Execute("SET NAMES utf8mb4");
+    Execute(
+        "SET SESSION sql_mode = TRIM(BOTH ',' FROM CONCAT(REPLACE(CONCAT(',', @@SESSION.sql_mode, ','), "
+        "',EMPTY_STRING_IS_NULL,', ','), 'STRICT_ALL_TABLES'))");
+    Execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
+    max_packet_ = static_cast<size_t>(ParseInteger(Execute("SELECT @@max_allowed_packet").at(0).at(0)).value());
+  }
+
+  Rows Execute(const std::string& sql) override { return Run(sql); }
+
+  std::optional<TableInfo> Describe(const TableName& table) override {
+    const std::string schema = table.schema.empty() ? "DATABASE()" : QuoteText(Dialect::kMySql, table.schema);
+    const std::string name = QuoteText(Dialect::kMySql, table.name);
+    const std::string where = fmt::format("TABLE_SCHEMA = {} AND TABLE_NAME = {}", schema, name);
+    TableInfo info;
+    for (const auto& row : Execute("SELECT COLUMN_NAME, DATA_TYPE, COALESCE(NUMERIC_SCALE, DATETIME_PRECISION, 0), "
+                                   "COLLATION_NAME, IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL OR EXTRA <> '', EXTRA "
+                                   "FROM information_schema.COLUMNS WHERE " +
+                                   where + " ORDER BY ORDINAL_POSITION")) {
+      info.columns.push_back({.name = row[0],
+                              .sql_type = row[1],
+                              .kind = MySqlColumnKind(row[1]),
+                              .scale = static_cast<int>(ParseInteger(row[2]).value_or(0)),
+                              .blurs_values = (!row[3].empty() && !row[3].ends_with("_bin")) || row[1] == "timestamp",
+                              .not_null = row[4] == "NO",
+                              .has_default = row[5] == "1" || row[1] == "enum",
+                              .counts_up = row[6].find("auto_increment") != std::string::npos});
+    }
+    if (info.columns.empty()) return std::nullopt;
+
+    std::string index_name;
+    for (const auto& row :
+         Execute("SELECT INDEX_NAME, COLUMN_NAME, SUB_PART FROM information_schema.STATISTICS WHERE " + where +
+                 " AND NON_UNIQUE = 0 ORDER BY INDEX_NAME, SEQ_IN_INDEX")) {
+      if (std::exchange(index_name, row[0]) != row[0]) info.unique_indexes.emplace_back();
+      info.unique_indexes.back().columns.push_back(row[1]);
+      for (ColumnInfo& column : info.columns) column.blurs_values |= column.name == row[1] && !row[2].empty();
+    }
+    // Only those who may change triggers can see them.
+    info.has_triggers = true;
+    info.transactional = Execute(
+                             "SELECT 1 FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE) "
+                             "WHERE TRANSACTIONS = 'NO' AND " +
+                             where)
+                             .empty();
+    return info;
+  }
+
+  void Create(const TableName& name, const Table& table) override {
+    if (!name.schema.empty() && Execute("SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = " +
+                                        QuoteText(Dialect::kMySql, name.schema))
+                                    .empty()) {
+      Execute("CREATE DATABASE IF NOT EXISTS " + QuoteName(Dialect::kMySql, name.schema));
+    }
+    const Rows collations = Execute(
+        "SELECT COLLATION_NAME FROM information_schema.COLLATIONS WHERE COLLATION_NAME IN "
+        "('utf8mb4_0900_bin', 'utf8mb4_nopad_bin') ORDER BY 1 DESC");
+    Execute(CreateTableSql(Dialect::kMySql, name, table, collations.empty() ? "" : collations[0][0]));
+  }
+
+  void Prepare(const Statement& statement) override {
+    statement_ = &statement;
+    if (!statement.setup.empty()) Execute(statement.setup);
+  }
+
+  size_t MaxRowBytes() const override {
+    constexpr size_t kPacketHeader = 16;
+    return max_packet_ - std::min(max_packet_, kPacketHeader + statement_->sql.size() + statement_->mysql.tail.size());
+  }
+
+  void Begin() override { Execute("START TRANSACTION"); }
+
+  size_t Send(const EncodedRows& rows, size_t begin, size_t end) override {
+    const size_t room = statement_->mysql.many_rows ? std::min(kMySqlStatementBytes, MaxRowBytes()) : 0;
+    size_t stop = begin + 1;
+    while (stop < end && rows.starts[stop + 1] - rows.starts[begin] <= room) ++stop;
+    std::string_view values = rows.Text(begin, stop);
+    values.remove_suffix(1);  // The last comma.
+    text_->assign(statement_->sql).append(values).append(statement_->mysql.tail);
+    Run(text_);
+    if (text_->capacity() > 4 * kMySqlStatementBytes) std::string().swap(*text_.operator->());
+    return stop;
+  }
+
+ private:
+  void Open(const Endpoint& endpoint) {
+    try {
+      session_ = OpenMySqlSession(endpoint, endpoint.tls.mode != TlsMode::kDisabled);
+    } catch (const ::sql::SQLException& error) {
+      // Asked for TLS, some versions of the client library cannot log in to a server that has none.
+      const int code = error.getErrorCode();
+      if (endpoint.tls.mode != TlsMode::kPreferred || (code != kTlsFailed && code != kAccessDenied)) throw;
+      session_ = OpenMySqlSession(endpoint, false);
+    }
+  }
+
+  /// Whatever it is told, the connector goes on in plain text with a server that offers no TLS.
+  void CheckTls(const Tls& tls) {
+    if (tls.mode < TlsMode::kRequired && tls.oldest_version.empty()) return;
+    const auto status = [&](std::string_view name) {
+      const Rows rows = Execute(fmt::format("SHOW SESSION STATUS LIKE '{}'", name));
+      return rows.empty() ? "" : rows[0].at(1);
+    };
+    if (status("Ssl_cipher").empty()) {
+      if (tls.mode < TlsMode::kRequired) return;
+      throw DatabaseError(Fault::kLasting, "the url requires TLS, but the server does not offer it");
+    }
+    if (const std::string version = status("Ssl_version"); version < tls.oldest_version) {
+      throw DatabaseError(Fault::kLasting,
+                          fmt::format("the url requires {}, but the server chose {}", tls.oldest_version, version));
+    }
+  }
+
+  void SetTimeZone(const Endpoint& endpoint) {
+    if (endpoint.time_zones.empty()) return;
+    for (const std::string& zone : endpoint.time_zones) {
+      try {
+        channel_->execute("SET time_zone = " + QuoteText(Dialect::kMySql, zone));
+        return;
+      } catch (const ::sql::SQLException& error) {
+        if (error.getErrorCode() != kUnknownTimeZone) throw;
+      }
+    }
+    static std::once_flag once;
+    std::call_once(once, [&] {
+      LogWarning("{} does not know the time zone {}, so TIMESTAMP columns use the server's own; load its zone tables",
+                 endpoint.Describe(), endpoint.time_zones.front());
+    });
+  }
+
+  Rows Run(const ::sql::SQLString& sql) {
+    try {
+      Rows rows;
+      // A CALL gives any number of results, and then its status.
+      for (bool more = channel_->execute(sql); more; more = channel_->getMoreResults()) {
+        const std::unique_ptr<::sql::ResultSet> result(channel_->getResultSet());
+        const uint32_t columns = result->getMetaData()->getColumnCount();
+        while (result->next()) {
+          auto& row = rows.emplace_back();
+          for (uint32_t column = 1; column <= columns; ++column) row.push_back(result->getString(column).asStdString());
+        }
+      }
+      return rows;
+    } catch (const ::sql::SQLException& error) {
+      throw MySqlError(error);
+    }
+  }
+
+  std::unique_ptr<::sql::Connection> session_;
+  std::unique_ptr<::sql::Statement> channel_;
+  size_t max_packet_ = 0;
+  const Statement* statement_ = nullptr;
+  ::sql::SQLString text_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> ConnectToMySql(const Endpoint& endpoint) {
+  return std::make_unique<MySqlConnection>(endpoint);
+}
+
+}  // namespace etl::jdbc

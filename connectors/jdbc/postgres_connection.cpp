@@ -1,0 +1,310 @@
+#include <fmt/core.h>
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "connectors/jdbc/connection.h"
+#include "engine/data/number_text.h"
+#include "engine/data/text.h"
+
+namespace etl::jdbc {
+namespace {
+
+constexpr size_t kCopyMessageBytes = size_t{64} << 10;
+constexpr size_t kPipelineRows = 1000;
+constexpr size_t kPipelineBytes = size_t{1} << 20;
+
+struct LibpqDeleter {
+  void operator()(PGconn* session) const { PQfinish(session); }
+  void operator()(PGresult* result) const { PQclear(result); }
+};
+using PostgresResult = std::unique_ptr<PGresult, LibpqDeleter>;
+
+std::string_view Diagnostic(const PGresult* result, int field) {
+  const char* text = PQresultErrorField(result, field);
+  return text ? text : "";
+}
+
+/// The type of a parameter. Zero lets the server choose, so that a string may be a uuid, JSON or an enum's label.
+Oid ParameterType(const Type& type) {
+  constexpr std::pair<TypeId, Oid> kTypes[] = {
+      {TypeId::kBoolean, 16},  {TypeId::kBytes, 17},  {TypeId::kBigInt, 20},      {TypeId::kTinyInt, 21},
+      {TypeId::kSmallInt, 21}, {TypeId::kInt, 23},    {TypeId::kFloat, 700},      {TypeId::kDouble, 701},
+      {TypeId::kDate, 1082},   {TypeId::kTime, 1083}, {TypeId::kTimestamp, 1114}, {TypeId::kDecimal, 1700}};
+  for (const auto& [id, oid] : kTypes) {
+    if (id == type.id()) return oid;
+  }
+  return 0;
+}
+
+ColumnKind PostgresColumnKind(std::string_view type) {
+  using enum ColumnKind;
+  constexpr std::pair<std::string_view, ColumnKind> kKinds[] = {
+      {"bool", kBoolean},         {"int2", kInteger}, {"int4", kInteger}, {"int8", kInteger},
+      {"numeric", kDecimal},      {"text", kText},    {"varchar", kText}, {"bpchar", kText},
+      {"bytea", kBinary},         {"date", kDate},    {"time", kTime},    {"timestamp", kTimestamp},
+      {"timestamptz", kTimestamp}};
+  for (const auto& [name, kind] : kKinds) {
+    if (name == type) return kind;
+  }
+  return kOther;
+}
+
+/// libpq runs without blocking, since only so can socketTimeout be honoured.
+class PostgresConnection final : public Connection {
+ public:
+  explicit PostgresConnection(const Endpoint& endpoint) : timeout_(endpoint.socket_timeout) {
+    constexpr const char* kTlsModes[] = {"disable", "prefer", "require", "verify-ca", "verify-full"};
+    std::vector<std::pair<std::string, std::string>> options = {
+        {"host", endpoint.host},
+        {"port", std::to_string(endpoint.port)},
+        {"dbname", endpoint.database},
+        {"user", endpoint.user},
+        {"password", endpoint.password.Reveal()},
+        {"connect_timeout", std::to_string(endpoint.connect_timeout.count())},
+        {"client_encoding", "UTF8"},
+        {"fallback_application_name", "etl-engine"},
+        {"keepalives_idle", "60"},
+        {"sslmode", kTlsModes[static_cast<size_t>(endpoint.tls.mode)]},
+        {"sslrootcert", endpoint.tls.ca_file},
+        {"sslcert", endpoint.tls.certificate_file},
+        {"sslkey", endpoint.tls.key_file},
+        // With none, OpenSSL would ask for a key's password on the terminal.
+        {"sslpassword", endpoint.tls.key_password.empty() ? "none" : endpoint.tls.key_password.Reveal()},
+    };
+    options.insert(options.end(), endpoint.client_options.begin(), endpoint.client_options.end());
+    std::vector<const char*> keywords(options.size() + 1);
+    std::vector<const char*> values(options.size() + 1);
+    for (size_t i = 0; i < options.size(); ++i) {
+      keywords[i] = options[i].first.c_str();
+      values[i] = options[i].second.c_str();
+    }
+    session_.reset(PQconnectdbParams(keywords.data(), values.data(), /*expand_dbname=*/0));
+    Check(PQstatus(session()) == CONNECTION_OK && PQsetnonblocking(session(), 1) == 0);
+    PQsetNoticeProcessor(session(), [](void*, const char*) {}, nullptr);
+    for (const std::string& sql : endpoint.session_setup) Execute(sql);
+  }
+
+  Rows Execute(const std::string& sql) override {
+    Check(PQsendQuery(session(), sql.c_str()) == 1);
+    const PostgresResult result = Finish();
+    Rows rows(PQntuples(result.get()));
+    for (int row = 0; row < PQntuples(result.get()); ++row) {
+      for (int column = 0; column < PQnfields(result.get()); ++column) {
+        rows[row].emplace_back(PQgetvalue(result.get(), row, column));
+      }
+    }
+    return rows;
+  }
+
+  std::optional<TableInfo> Describe(const TableName& table) override {
+    const Rows found = Execute(
+        "SELECT c.oid, relkind = 'v' OR relhasrules OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT "
+        "tgisinternal),"
+        " relrowsecurity OR relhastriggers OR relchecks > 0 OR EXISTS (SELECT FROM pg_inherits JOIN pg_class p ON "
+        "p.oid = inhrelid"
+        "  WHERE inhparent = c.oid AND (p.relhastriggers OR p.relchecks > 0))"
+        " FROM pg_class c WHERE c.oid = to_regclass(" +
+        QuoteText(Dialect::kPostgres, QuoteName(Dialect::kPostgres, table)) + ")");
+    if (found.empty()) return std::nullopt;
+    const std::string& oid = found[0][0];
+    TableInfo info{.has_triggers = found[0][1] == "t", .has_row_checks = found[0][2] == "t"};
+
+    for (const auto& row : Execute(
+             "SELECT attname, format_type(atttypid, atttypmod), typname,"
+             " CASE WHEN atttypmod < 0 THEN 38 WHEN typname = 'numeric' THEN "
+             "information_schema._pg_numeric_scale(atttypid, atttypmod)"
+             "  ELSE atttypmod END,"
+             // As JSON, since servers before version 12 lack the column.
+             " EXISTS (SELECT FROM pg_collation c WHERE to_jsonb(c) ->> 'collisdeterministic' = 'false' AND c.oid IN"
+             "  (SELECT attcollation UNION SELECT unnest(indcollation::oid[]) FROM pg_index WHERE indrelid = attrelid "
+             "AND indisunique)),"
+             " attnotnull, atthasdef OR attidentity <> '' OR typdefault IS NOT NULL,"
+             " pg_get_serial_sequence(attrelid::regclass::text, attname) IS NOT NULL"
+             " FROM pg_attribute JOIN pg_type t ON t.oid = atttypid"
+             " WHERE attnum > 0 AND NOT attisdropped AND attrelid = " +
+             oid + " ORDER BY attnum")) {
+      const int64_t scale = ParseInteger(row[3]).value_or(-1);
+      constexpr int64_t kLargestScale = 1000;  // A negative scale is shown as a larger one.
+      info.columns.push_back({.name = row[0],
+                              .sql_type = row[1],
+                              .kind = PostgresColumnKind(row[2]),
+                              .scale = static_cast<int>(scale > kLargestScale ? -1 : scale),
+                              .blurs_values = row[4] == "t" || row[2] == "timestamptz",
+                              .not_null = row[5] == "t",
+                              .has_default = row[6] == "t",
+                              .counts_up = row[7] == "t"});
+      info.has_row_checks |= row[4] == "t";
+    }
+
+    std::string index;
+    for (const auto& row :
+         Execute("SELECT indexrelid, attname, indisunique AND indisvalid AND indimmediate AND indpred IS NULL"
+                 " FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) AS place"
+                 " LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[place] AND NOT indisexclusion"
+                 " WHERE (indisunique OR indisexclusion) AND indrelid = " +
+                 oid + " ORDER BY indexrelid, place")) {
+      if (std::exchange(index, row[0]) != row[0]) info.unique_indexes.push_back({.can_upsert = row[2] == "t"});
+      info.unique_indexes.back().columns.push_back(row[1]);
+    }
+    return info;
+  }
+
+  void Create(const TableName& name, const Table& table) override {
+    // IF NOT EXISTS alone fails when another session is creating the same.
+    Execute(
+        "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('etl-engine creates a table'))");
+    if (!name.schema.empty() &&
+        Execute("SELECT FROM pg_namespace WHERE nspname = " + QuoteText(Dialect::kPostgres, name.schema)).empty()) {
+      Execute("CREATE SCHEMA IF NOT EXISTS " + QuoteName(Dialect::kPostgres, name.schema));
+    }
+    Execute(CreateTableSql(Dialect::kPostgres, name, table, "") + "; COMMIT");
+  }
+
+  void Prepare(const Statement& statement) override {
+    statement_ = &statement;
+    if (!statement.setup.empty()) Execute(statement.setup);
+    if (statement.format != RowFormat::kPostgresParameters) return;
+    std::vector<Oid> types;
+    types.reserve(statement.slots.size());
+    for (const Slot& slot : statement.slots) types.push_back(ParameterType(slot.field.type));
+    Check(PQsendPrepare(session(), "row", statement.sql.c_str(), static_cast<int>(types.size()), types.data()) == 1);
+    Finish();
+  }
+
+  void Begin() override {
+    // A constraint that waited for the commit could not be blamed on a row.
+    Execute("BEGIN ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL IMMEDIATE");
+    stage_used_ = false;
+  }
+
+  size_t Send(const EncodedRows& rows, size_t begin, size_t end) override {
+    if (statement_->format == RowFormat::kPostgresParameters) return SendPipelined(rows, begin, end);
+    const Statement::Merge& merge = statement_->merge;
+    if (merge.from_stage.empty()) {
+      Copy(rows.Text(begin, end));
+      return end;
+    }
+    if (std::exchange(stage_used_, true)) Execute(merge.clear_stage);
+    Copy(rows.Text(begin, end));
+    Execute(keys_repeat_ ? merge.with_repeats : merge.from_stage);
+    return end;
+  }
+
+ private:
+  PGconn* session() const { return session_.get(); }
+
+  void Check(bool connected) const {
+    if (!connected) throw DatabaseError(Fault::kPassing, PQerrorMessage(session()));
+  }
+
+  /// Waits until the socket is ready, and takes in what has come.
+  void Await(short events) {
+    pollfd socket{PQsocket(session()), events, 0};
+    Check(socket.fd >= 0);
+    int ready = 0;
+    do {
+      ready = poll(&socket, 1, timeout_.count() > 0 ? static_cast<int>(timeout_.count() * 1000) : -1);
+    } while (ready < 0 && errno == EINTR);
+    if (ready == 0)
+      throw DatabaseError(Fault::kPassing, fmt::format("no answer within socketTimeout, {} s", timeout_.count()));
+    Check(PQconsumeInput(session()) == 1);
+  }
+
+  void Flush() {
+    while (const int pending = PQflush(session())) {
+      Check(pending == 1);
+      Await(POLLIN | POLLOUT);
+    }
+  }
+
+  PostgresResult NextResult() {
+    Flush();
+    while (PQisBusy(session()) == 1) Await(POLLIN);
+    return PostgresResult(PQgetResult(session()));
+  }
+
+  /// Reads all results of a command. Returns the last, or throws the first error.
+  PostgresResult Finish() {
+    PostgresResult kept;
+    while (PostgresResult result = NextResult()) {
+      const bool copying = PQresultStatus(result.get()) == PGRES_COPY_IN;
+      if (!kept || PQresultStatus(kept.get()) != PGRES_FATAL_ERROR) kept = std::move(result);
+      if (copying) break;
+    }
+    Check(kept != nullptr);
+    if (PQresultStatus(kept.get()) == PGRES_FATAL_ERROR) Fail(kept.get());
+    return kept;
+  }
+
+  [[noreturn]] void Fail(const PGresult* result) {
+    const std::string_view state = Diagnostic(result, PG_DIAG_SQLSTATE);
+    if (state.empty()) throw DatabaseError(Fault::kPassing, PQresultErrorMessage(result));
+    // The caller, looking for a bad row, sends these rows again and finds none.
+    if (state == "21000") keys_repeat_ = true;
+    std::string message(Diagnostic(result, PG_DIAG_MESSAGE_PRIMARY));
+    const std::string_view context = Diagnostic(result, PG_DIAG_CONTEXT);
+    constexpr std::string_view kColumn = ", column ";  // As in: COPY t, line 1, column id: "x"
+    if (const size_t at = context.find(kColumn); at != std::string_view::npos) {
+      const std::string_view rest = context.substr(at + kColumn.size());
+      message = fmt::format("column {}: {}", Excerpt(rest.substr(0, rest.find(": \""))), message);
+    }
+    const std::string_view detail = Diagnostic(result, PG_DIAG_MESSAGE_DETAIL);
+    throw DatabaseError(PQstatus(session()) == CONNECTION_OK ? PostgresFault(state) : Fault::kPassing,
+                        fmt::format("{} (SQLSTATE {}){}{}", message, state, detail.empty() ? "" : ": ", detail));
+  }
+
+  void Copy(std::string_view lines) {
+    Execute(statement_->sql);
+    for (size_t at = 0; at < lines.size(); at += kCopyMessageBytes) {
+      const std::string_view part = lines.substr(at, kCopyMessageBytes);
+      Check(PQputCopyData(session(), part.data(), static_cast<int>(part.size())) == 1);
+      Flush();
+    }
+    Check(PQputCopyEnd(session(), nullptr) == 1);
+    Finish();
+  }
+
+  size_t SendPipelined(const EncodedRows& rows, size_t begin, size_t end) {
+    Check(PQenterPipelineMode(session()) == 1);
+    std::vector<const char*> values(statement_->slots.size());
+    size_t stop = begin;
+    for (; stop < std::min(end, begin + kPipelineRows) && rows.Text(begin, stop).size() < kPipelineBytes; ++stop) {
+      std::string_view row = rows.Text(stop, stop + 1);
+      for (const char*& value : values) {
+        const Parameter parameter = Parameter::Take(row);
+        value = parameter.kind == Parameter::Kind::kNull ? nullptr : parameter.bytes.data();  // A NUL follows.
+      }
+      Check(PQsendQueryPrepared(session(), "row", static_cast<int>(values.size()), values.data(), nullptr, nullptr,
+                                0) == 1);
+    }
+    Check(PQpipelineSync(session()) == 1);
+
+    PostgresResult failure;
+    for (bool synced = false; !synced && PQstatus(session()) == CONNECTION_OK;) {
+      PostgresResult result = NextResult();
+      if (!result) continue;  // Between two statements.
+      synced = PQresultStatus(result.get()) == PGRES_PIPELINE_SYNC;
+      if (!failure && PQresultStatus(result.get()) == PGRES_FATAL_ERROR) failure = std::move(result);
+    }
+    Check(PQstatus(session()) == CONNECTION_OK && PQexitPipelineMode(session()) == 1);
+    if (failure) Fail(failure.get());
+    return stop;
+  }
+
+  std::unique_ptr<PGconn, LibpqDeleter> session_;
+  const std::chrono::seconds timeout_;
+  const Statement* statement_ = nullptr;
+  bool stage_used_ = false;   // In this transaction. A commit empties the stage.
+  bool keys_repeat_ = false;  // Whether a batch has ever held one key twice.
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> ConnectToPostgres(const Endpoint& endpoint) {
+  return std::make_unique<PostgresConnection>(endpoint);
+}
+
+}  // namespace etl::jdbc

@@ -1,0 +1,295 @@
+#include "connectors/jdbc/row_encoder.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "connectors/jdbc/sql_text.h"
+#include "engine/data/decimal.h"
+#include "engine/data/number_text.h"
+#include "engine/data/temporal.h"
+#include "engine/data/text.h"
+#include "engine/formats/json_encoder.h"
+
+namespace etl::jdbc {
+namespace {
+
+constexpr size_t kParameterHeader = 1 + sizeof(uint32_t);
+
+void AppendParameter(std::string& out, Parameter::Kind kind, std::string_view bytes) {
+  char header[kParameterHeader] = {static_cast<char>(kind)};
+  const auto size = static_cast<uint32_t>(bytes.size());
+  std::memcpy(header + 1, &size, sizeof(size));
+  out.append(header, kParameterHeader).append(bytes) += '\0';
+}
+
+template <class Number>
+void AppendNumberParameter(std::string& out, Parameter::Kind kind, Number number) {
+  AppendParameter(out, kind, {reinterpret_cast<const char*>(&number), sizeof(number)});
+}
+
+/// Whether the text has no quote, backslash or control character, so that it needs no escaping in any format.
+bool IsPlainText(std::string_view text) {
+  constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
+  // The high bit of some byte is set if, and only if, some byte is below the limit.
+  const auto below = [](uint64_t word, uint64_t limit) { return (word - kOnes * limit) & ~word; };
+  const auto special = [&](uint64_t word) {
+    return below(word, ' ') | below(word ^ (kOnes * '\''), 1) | below(word ^ (kOnes * '\\'), 1);
+  };
+  const auto load = [&](size_t at) {
+    uint64_t word = 0;
+    std::memcpy(&word, text.data() + at, sizeof(word));
+    return word;
+  };
+  uint64_t found = 0;
+  if (text.size() < 8) {
+    uint64_t word = kOnes * 'a';
+    for (const char c : text) word = word << 8 | static_cast<unsigned char>(c);
+    found = special(word);
+  } else {
+    for (size_t at = 0; at + 8 < text.size(); at += 8) found |= special(load(at));
+    found |= special(load(text.size() - 8));
+  }
+  return (found & (kOnes * 0x80)) == 0;
+}
+
+void AppendCopyText(std::string& out, std::string_view text) {
+  for (const char c : text) {
+    if (c == '\\' || c == '\t' || c == '\n' || c == '\r') {
+      out += '\\';
+      out += c == '\t' ? 't' : c == '\n' ? 'n' : c == '\r' ? 'r' : c;
+    } else {
+      out += c;
+    }
+  }
+}
+
+/// Most pieces are one comma, for which a call of append costs more than the value does.
+void AppendPiece(std::string& out, const std::string& piece) {
+  if (piece.size() == 1) {
+    out += piece[0];
+  } else {
+    out += piece;
+  }
+}
+
+}  // namespace
+
+Parameter Parameter::Take(std::string_view& row) {
+  uint32_t size = 0;
+  std::memcpy(&size, row.data() + 1, sizeof(size));
+  const Parameter parameter{static_cast<Kind>(row[0]), row.substr(kParameterHeader, size)};
+  row.remove_prefix(kParameterHeader + size + 1);
+  return parameter;
+}
+
+RowEncoder::RowEncoder(const Statement& statement, size_t max_row_bytes)
+    : statement_(statement), format_(statement.format), max_row_bytes_(max_row_bytes) {}
+
+void RowEncoder::Bind(const Batch& batch) {
+  batch_ = &batch;
+  inputs_.clear();
+  for (const Slot& slot : statement_.slots) {
+    const Column& column = batch.column(slot.column);
+    const ColumnView<std::string_view> text(static_cast<const StringRef*>(column.values()), column.validity(),
+                                            column.row_mask());
+    inputs_.push_back({&slot, &column, text, column.type().id() == TypeId::kString});
+  }
+}
+
+bool RowEncoder::Append(size_t row, EncodedRows& out) {
+  bool encoded = false;
+  if (format_ == RowFormat::kMySqlText) {
+    encoded = AppendRow<RowFormat::kMySqlText>(row, out.bytes);
+  } else if (format_ == RowFormat::kCopyText) {
+    if (!statement_.merge.from_stage.empty()) {
+      AppendInteger(out.bytes, static_cast<int64_t>(out.size()));
+      out.bytes += '\t';
+    }
+    encoded = AppendRow<RowFormat::kCopyText>(row, out.bytes);
+  } else {
+    encoded = AppendRow<RowFormat::kSqliteParameters>(row, out.bytes);  // Both kinds of parameters are framed alike.
+  }
+  if (const size_t size = out.bytes.size() - out.starts.back(); encoded && size > max_row_bytes_) [[unlikely]] {
+    refusal_ = fmt::format("the row takes {} bytes, and the database takes at most {}{}", size, max_row_bytes_,
+                           format_ == RowFormat::kMySqlText ? "; raise the server's max_allowed_packet" : "");
+    encoded = false;
+  }
+  if (!encoded) [[unlikely]] {
+    out.bytes.resize(out.starts.back());
+    return false;
+  }
+  out.starts.push_back(out.bytes.size());
+  out.origins.push_back(batch_->origin(row));
+  return true;
+}
+
+template <RowFormat Format>
+bool RowEncoder::AppendRow(size_t row, std::string& out) {
+  constexpr bool kMySql = Format == RowFormat::kMySqlText;
+  constexpr bool kCopy = Format == RowFormat::kCopyText;
+  [[maybe_unused]] const std::string* piece = statement_.mysql.pieces.data();
+  for (const Input& input : inputs_) {
+    if constexpr (kMySql) AppendPiece(out, *piece++);
+    if ((kMySql || kCopy) && input.is_string && !input.text.IsNull(row) && IsPlainText(input.text[row])) [[likely]] {
+      if constexpr (kMySql) out += '\'';
+      out += input.text[row];
+      if constexpr (kMySql) out += '\'';
+    } else if (!AppendValue(input, row, out)) {
+      return false;
+    }
+    if constexpr (kCopy) out += '\t';
+  }
+  if constexpr (kCopy) out.back() = '\n';
+  if constexpr (kMySql) {
+    AppendPiece(out, *piece);
+    out += ',';
+  }
+  return true;
+}
+
+bool RowEncoder::AppendValue(const Input& input, size_t row, std::string& out) {
+  const Slot& slot = *input.slot;
+  const Column& column = *input.column;
+  const TypeId type = column.type().id();
+  if (type == TypeId::kNull || input.text.IsNull(row)) {
+    if (slot.identifies_row) return Refuse(slot, "is null, but is part of the key");
+    AppendNull(out);
+    return true;
+  }
+  scratch_.clear();
+  switch (type) {
+    case TypeId::kString:
+      return AppendText(slot, input.text[row], out);
+    case TypeId::kBytes:
+      AppendBytes(input.text[row], out);
+      return true;
+    case TypeId::kBoolean:
+      if (slot.target == ColumnKind::kText && format_ == RowFormat::kCopyText) {
+        return AppendText(slot, column.Get<bool>(row) ? "true" : "false", out);
+      }
+      [[fallthrough]];
+    case TypeId::kTinyInt:
+    case TypeId::kSmallInt:
+    case TypeId::kInt:
+    case TypeId::kBigInt: {
+      const int64_t value = type == TypeId::kBoolean ? column.Get<bool>(row) : column.Get<int64_t>(row);
+      if (format_ == RowFormat::kSqliteParameters) {
+        AppendNumberParameter(out, Parameter::Kind::kInteger, value);
+      } else {
+        AppendInteger(scratch_, value);
+        AppendNumberText(out);
+      }
+      return true;
+    }
+    case TypeId::kFloat:
+    case TypeId::kDouble:
+      return AppendFloating(slot, column.Get<double>(row), out);
+    case TypeId::kDecimal:
+      AppendDecimal(scratch_, column.Get<Decimal>(row), column.type().scale());
+      AppendNumberText(out);
+      return true;
+    case TypeId::kDate:
+      AppendDate(scratch_, column.Get<Date>(row));
+      break;
+    case TypeId::kTime:
+      AppendTime(scratch_, {StorableNanos(slot, column.Get<Time>(row).nanos)}, TimeStyle::kSql);
+      break;
+    case TypeId::kTimestamp: {
+      const auto value = column.Get<Timestamp>(row);
+      AppendTimestamp(scratch_, {value.seconds, StorableNanos(slot, value.nanos)}, TimeStyle::kSql);
+      break;
+    }
+    default:
+      AppendJson(scratch_, column, row);
+  }
+  return AppendText(slot, scratch_, out);
+}
+
+void RowEncoder::AppendNull(std::string& out) const {
+  if (format_ == RowFormat::kMySqlText) {
+    out += "NULL";
+  } else if (format_ == RowFormat::kCopyText) {
+    out += "\\N";
+  } else {
+    AppendParameter(out, Parameter::Kind::kNull, "");
+  }
+}
+
+bool RowEncoder::AppendText(const Slot& slot, std::string_view text, std::string& out) {
+  if (format_ == RowFormat::kMySqlText) {
+    AppendMySqlText(out, text);
+  } else if (format_ != RowFormat::kSqliteParameters && text.find('\0') != std::string_view::npos) {
+    return Refuse(
+        slot,
+        fmt::format("holds {}, and PostgreSQL cannot store the character U+0000; remove it with a Replace transform",
+                    Excerpt(text)));
+  } else if (format_ == RowFormat::kCopyText) {
+    AppendCopyText(out, text);
+  } else {
+    AppendParameter(out, Parameter::Kind::kText, text);
+  }
+  return true;
+}
+
+void RowEncoder::AppendBytes(std::string_view bytes, std::string& out) {
+  switch (format_) {
+    case RowFormat::kMySqlText:
+      AppendHex(out += "_binary X'", bytes);
+      out += '\'';
+      break;
+    case RowFormat::kCopyText:
+      AppendHex(out += "\\\\x", bytes);
+      break;
+    case RowFormat::kPostgresParameters:
+      AppendHex(scratch_ += "\\x", bytes);
+      AppendParameter(out, Parameter::Kind::kText, scratch_);
+      break;
+    case RowFormat::kSqliteParameters:
+      AppendParameter(out, Parameter::Kind::kBlob, bytes);
+      break;
+  }
+}
+
+bool RowEncoder::AppendFloating(const Slot& slot, double value, std::string& out) {
+  // MySQL reads a FLOAT by way of a double, for which a float's shortest digits may round wrongly, or overflow.
+  const bool as_float = slot.field.type.id() == TypeId::kFloat &&
+                        !(format_ == RowFormat::kMySqlText && slot.target == ColumnKind::kFloat);
+  if (as_float) {
+    AppendFloat(scratch_, static_cast<float>(value));
+  } else {
+    AppendDouble(scratch_, value);
+  }
+  const bool sqlite = format_ == RowFormat::kSqliteParameters;
+  if ((format_ == RowFormat::kMySqlText && !std::isfinite(value)) || (sqlite && std::isnan(value))) {
+    return Refuse(slot, fmt::format("is {}, which the database cannot store", scratch_));
+  }
+  if (sqlite && slot.target != ColumnKind::kText) {  // SQLite would keep only 15 digits in text.
+    AppendNumberParameter(out, Parameter::Kind::kReal, as_float ? *ParseDouble(scratch_) : value);
+  } else {
+    AppendNumberText(out);
+  }
+  return true;
+}
+
+void RowEncoder::AppendNumberText(std::string& out) const {
+  if (format_ == RowFormat::kMySqlText || format_ == RowFormat::kCopyText) {
+    out += scratch_;
+  } else {
+    AppendParameter(out, Parameter::Kind::kText, scratch_);
+  }
+}
+
+/// The servers keep microseconds. Left to round, they could carry a value into the next day.
+int64_t RowEncoder::StorableNanos(const Slot& slot, int64_t nanos) {
+  if (nanos % 1000 == 0 || (slot.target != ColumnKind::kTime && slot.target != ColumnKind::kTimestamp)) return nanos;
+  if (!rounded_slot_) rounded_slot_ = &slot;
+  return nanos - nanos % 1000;
+}
+
+bool RowEncoder::Refuse(const Slot& slot, std::string_view cause) {
+  refusal_ = fmt::format("column {} {}", Excerpt(slot.field.name), cause);
+  return false;
+}
+
+}  // namespace etl::jdbc

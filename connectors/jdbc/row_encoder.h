@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/jdbc/statement.h"
+#include "engine/data/batch.h"
+
+namespace etl::jdbc {
+
+/// The encoded rows of one transaction, end to end.
+struct EncodedRows {
+  std::string bytes;
+  std::vector<size_t> starts{0};  // Of each row, and of the next to come.
+  std::vector<Origin> origins;
+
+  size_t size() const { return origins.size(); }
+  size_t MemoryUsed() const { return bytes.size() + size() * (sizeof(size_t) + sizeof(Origin)); }
+  std::string_view Text(size_t begin, size_t end) const {
+    return std::string_view(bytes).substr(starts[begin], starts[end] - starts[begin]);
+  }
+  void Clear() {
+    bytes.clear();
+    starts.resize(1);
+    origins.clear();
+  }
+};
+
+/// One value of a row that is encoded as parameters: a kind, a size of four bytes, the bytes and a NUL.
+struct Parameter {
+  enum class Kind : char { kNull, kText, kBlob, kInteger, kReal };
+  Kind kind;
+  std::string_view bytes;
+
+  /// Removes the first value from an encoded row.
+  static Parameter Take(std::string_view& row);
+
+  template <class Number>
+  Number As() const {
+    Number number;
+    std::memcpy(&number, bytes.data(), sizeof(number));
+    return number;
+  }
+};
+
+/// Encodes rows for a statement, which must outlive it. Used by one thread.
+class RowEncoder {
+ public:
+  RowEncoder(const Statement& statement, size_t max_row_bytes);
+
+  /// The batch must live until the next call.
+  void Bind(const Batch& batch);
+
+  /// Appends a row of the bound batch. If the database cannot be given it, appends nothing and returns false.
+  [[nodiscard]] bool Append(size_t row, EncodedRows& out);
+  /// Why Append last returned false.
+  const std::string& refusal() const { return refusal_; }
+
+  /// The first column from which nanoseconds were cut, if any.
+  const Slot* rounded_slot() const { return rounded_slot_; }
+
+ private:
+  struct Input {
+    const Slot* slot;
+    const Column* column;
+    ColumnView<std::string_view> text;  // For a column of another type, good only for IsNull.
+    bool is_string;
+  };
+
+  template <RowFormat Format>
+  bool AppendRow(size_t row, std::string& out);
+  bool AppendValue(const Input& input, size_t row, std::string& out);
+  void AppendNull(std::string& out) const;
+  bool AppendText(const Slot& slot, std::string_view text, std::string& out);
+  void AppendBytes(std::string_view bytes, std::string& out);
+  bool AppendFloating(const Slot& slot, double value, std::string& out);
+  void AppendNumberText(std::string& out) const;
+  int64_t StorableNanos(const Slot& slot, int64_t nanos);
+  bool Refuse(const Slot& slot, std::string_view cause);
+
+  const Statement& statement_;
+  const RowFormat format_;
+  const size_t max_row_bytes_;
+  const Batch* batch_ = nullptr;
+  std::vector<Input> inputs_;
+  std::string scratch_;
+  std::string refusal_;
+  const Slot* rounded_slot_ = nullptr;
+};
+
+}  // namespace etl::jdbc

@@ -1,0 +1,232 @@
+#include "connectors/jdbc/settings.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "config/suggest.h"
+#include "connectors/jdbc/query.h"
+#include "engine/data/text.h"
+
+namespace etl::jdbc {
+namespace {
+
+/// Replaces ${table_name} and its kin, which may give a default as in ${schema_name:public}, from the input table.
+std::string FillPlaceholders(const Located<std::string>& option, const Table& input) {
+  std::vector<std::string> path = absl::StrSplit(input.id, '.');
+  const std::string table = path.back();
+  path.pop_back();
+  const std::pair<std::string_view, std::string> known[] = {
+      {"table_name", table},
+      {"table_full_name", input.id},
+      {"database_name", path.empty() ? "" : path.front()},
+      {"schema_name", path.size() < 2 ? "" : path.back()},
+      {"schema_full_name", absl::StrJoin(path, ".")},
+      {"primary_key", absl::StrJoin(input.primary_key, ",")},
+      {"unique_key", input.unique_keys.empty() ? "" : absl::StrJoin(input.unique_keys.front(), ",")},
+      {"field_names", absl::StrJoin(FieldNames(input.columns), ",")},
+  };
+  std::string text = option.value;
+  for (size_t at = text.find("${"); at != std::string::npos; at = text.find("${", at + 1)) {
+    const size_t end = text.find('}', at);
+    if (end == std::string::npos) break;
+    const std::pair<std::string, std::string> written =
+        absl::StrSplit(text.substr(at + 2, end - at - 2), absl::MaxSplits(':', 1));
+    const auto* entry = std::ranges::find_if(known, [&](const auto& pair) { return pair.first == written.first; });
+    if (entry == std::end(known)) continue;
+    const std::string& value = entry->second.empty() ? written.second : entry->second;
+    if (value.empty()) {
+      throw JobError(option.where,
+                     fmt::format("the input table {0} has no ${{{1}}}; give a default, as in ${{{1}:NAME}}",
+                                 Excerpt(input.id), written.first));
+    }
+    text.replace(at, end + 1 - at, value);
+    at += value.size() - 1;
+  }
+  return text;
+}
+
+std::string InCase(NameCase name_case, const std::string& name) {
+  if (name_case == NameCase::kOriginal) return name;
+  return name_case == NameCase::kUpper ? AsciiUpper(name) : absl::AsciiStrToLower(name);
+}
+
+std::vector<std::string> ChooseKey(const SinkOptions& options, const Table& input) {
+  if (options.primary_keys.value.empty()) {
+    return input.primary_key.empty() && !input.unique_keys.empty() ? input.unique_keys.front() : input.primary_key;
+  }
+  std::vector<std::string> key;
+  for (const std::string& written : options.primary_keys.value) {
+    const std::string filled = FillPlaceholders({written, options.primary_keys.where}, input);
+    if (filled == written) {
+      key.push_back(written);
+    } else {
+      for (const auto name : absl::StrSplit(filled, ',')) key.emplace_back(name);
+    }
+  }
+  return key;
+}
+
+size_t FindKeyColumn(const std::string& name, const Table& input, const Location& where) {
+  if (const auto exact = FindField(input.columns, name)) return *exact;
+  const auto alike = [&](const Field& field) { return EqualsIgnoringCase(field.name, name); };
+  if (std::ranges::count_if(input.columns, alike) == 1) {
+    return std::ranges::find_if(input.columns, alike) - input.columns.begin();
+  }
+  throw JobError(where, fmt::format("the key column {} is not in the sink's input{}", Excerpt(name),
+                                    DidYouMean(name, FieldNames(input.columns))));
+}
+
+void ResolveTable(const Table& input, Settings& settings) {
+  const SinkOptions& options = settings.options;
+  Table& table = settings.table;
+  table.columns = input.columns;
+  for (Field& field : table.columns) field.name = InCase(options.name_case, field.name);
+  for (const std::string& name : ChooseKey(options, input)) {
+    const size_t column = FindKeyColumn(name, input, options.primary_keys.where);
+    if (std::ranges::count(settings.key, column) > 0) continue;
+    settings.key.push_back(column);
+    table.primary_key.push_back(table.columns[column].name);
+  }
+  for (std::vector<std::string> key : input.unique_keys) {
+    for (std::string& name : key) name = table.columns[FindKeyColumn(name, input, options.primary_keys.where)].name;
+    if (!std::ranges::is_permutation(key, table.primary_key)) table.unique_keys.push_back(std::move(key));
+  }
+  settings.upsert = !settings.key.empty() && options.enable_upsert && !options.insert_only;
+}
+
+/// The option `table` is [[DATABASE.]SCHEMA.]TABLE. MySQL has no schemas, and SQLite has neither.
+void ResolveTableName(const Table& input, Settings& settings) {
+  const SinkOptions& options = settings.options;
+  const bool named = !options.table.value.empty();
+  std::vector<std::string> path = absl::StrSplit(named ? FillPlaceholders(options.table, input) : input.id, '.');
+  if (path.size() > 3 || std::ranges::count(path, "") > 0) {
+    throw JobError(options.table.where, "Jdbc needs the option \"table\", as TABLE or SCHEMA.TABLE");
+  }
+  settings.table_name.name = InCase(options.name_case, path.back());
+  path.pop_back();
+  // The input's database is where the rows came from, not where they go.
+  if (!named && !path.empty()) path.erase(path.begin());
+
+  const std::string database = FillPlaceholders(options.database, input);
+  Endpoint& endpoint = settings.endpoint;
+  if (endpoint.dialect == Dialect::kPostgres) {
+    if (!path.empty()) settings.table_name.schema = InCase(options.name_case, path.back());
+    if (!database.empty() || path.size() == 2) endpoint.database = database.empty() ? path.front() : database;
+  } else if (endpoint.dialect == Dialect::kMySql) {
+    settings.table_name.schema = !database.empty()        ? database
+                                 : named && !path.empty() ? path.front()
+                                                          : endpoint.database;
+    if (settings.table_name.schema.empty()) {
+      throw JobError(options.url.where, "Jdbc needs the option \"database\", since the url names none");
+    }
+  }
+}
+
+}  // namespace
+
+OptionSpec<SinkOptions> SinkOptionSpec() {
+  using O = SinkOptions;
+  OptionSpec<O> spec("Jdbc", "Inserts or upserts rows into MySQL, MariaDB, TiDB, PostgreSQL or SQLite.");
+  spec.Add("url", &O::url,
+           "The JDBC URL. Its prefix picks the database, and its parameters set TLS, time zone and timeouts.")
+      .Required()
+      .Example("jdbc:mysql://localhost:3306/shop?sslMode=REQUIRED");
+  spec.Add("user", &O::user, "The account. Outranks the URL's.").Alias("username");
+  spec.Add("password", &O::password, "The account's password. Outranks the URL's.");
+  spec.Add("properties", &O::properties, "More parameters, as in the URL, which they outrank.");
+  spec.Add("query", &O::query,
+           "A statement to run for each row, with `?` for each column in order, or `:column`. Outranks "
+           "generate_sink_sql.")
+      .Example("insert into orders (id, total) values (?, ?)");
+  spec.Add("generate_sink_sql", &O::generate_sink_sql,
+           "Write all columns to `table`: an upsert if there is a key, else an insert.");
+  spec.Add("database", &O::database, "The table's database; by default the URL's. SQLite ignores it.");
+  spec.Add("table", &O::table, "TABLE or SCHEMA.TABLE; by default the input's name.").Example("${table_name}_copy");
+  spec.Add("primary_keys", &O::primary_keys,
+           "The columns that identify a row; by default the input's primary key, or its first unique key.");
+  spec.Add("enable_upsert", &O::enable_upsert, "If false, rows are inserted, and a key that exists makes a bad row.");
+  spec.Add("support_upsert_by_insert_only", &O::insert_only, "If true, the same as enable_upsert = false.");
+  spec.Add("field_ide", &O::name_case, "The letter case of the table's and the columns' names in the database.")
+      .Choices({{"ORIGINAL", NameCase::kOriginal}, {"UPPERCASE", NameCase::kUpper}, {"LOWERCASE", NameCase::kLower}});
+  spec.Add("batch_size", &O::batch_size,
+           "The most rows in one transaction; 0 for no limit. The job's memory budget may end one sooner.")
+      .Range(0, INT32_MAX);
+  spec.Add("batch_interval_ms", &O::batch_interval_ms,
+           "The longest that a row waits for its batch to fill; 0 for no limit.")
+      .Range(0, INT32_MAX);
+  spec.Add("retry_timeout_sec", &O::retry_timeout_sec,
+           "How long to retry a batch through deadlocks, lock timeouts and lost connections.")
+      .Range(0, INT32_MAX);
+  spec.Add("max_retries", &O::max_retries,
+           "Retry a batch this many times, even if that takes longer than retry_timeout_sec.")
+      .Range(0, INT32_MAX);
+  spec.Add("schema_save_mode", &O::schema_save_mode,
+           "Whether to create the table. A job that resumes from a checkpoint does not recreate it.")
+      .Choices({{"CREATE_SCHEMA_WHEN_NOT_EXIST", SchemaSaveMode::kCreateIfMissing},
+                {"RECREATE_SCHEMA", SchemaSaveMode::kRecreate},
+                {"ERROR_WHEN_SCHEMA_NOT_EXIST", SchemaSaveMode::kMustExist},
+                {"IGNORE", SchemaSaveMode::kIgnore}});
+  spec.Add("data_save_mode", &O::data_save_mode,
+           "What to do with the rows in the table, unless the job resumes from a checkpoint.")
+      .Choices({{"APPEND_DATA", DataSaveMode::kAppend},
+                {"DROP_DATA", DataSaveMode::kDropData},
+                {"CUSTOM_PROCESSING", DataSaveMode::kCustomSql},
+                {"ERROR_WHEN_DATA_EXISTS", DataSaveMode::kMustBeEmpty}});
+  spec.Add("custom_sql", &O::custom_sql, "A statement to run before the first row.")
+      .RequiredWhen(&O::data_save_mode, DataSaveMode::kCustomSql);
+
+  spec.Ignore("driver", "The URL picks the client library.");
+  spec.Ignore("auto_commit", "Each batch is one transaction.");
+  spec.Ignore("connection_check_timeout_sec", "A lost connection is found when it is used, and replaced.");
+  spec.Ignore("use_copy_statement", "Generated statements for PostgreSQL always use COPY.");
+  spec.Ignore("is_primary_key_updated", "An upsert finds its row by the key.");
+  spec.Ignore("multi_table_sink_replica", "A sink has one table.");
+  for (std::string_view key : {"xa_data_source_class_name", "max_commit_attempts", "transaction_timeout_sec"}) {
+    spec.Ignore(key, "It serves only is_exactly_once.");
+  }
+  spec.Refuse("is_exactly_once", "rows are written at least once; with primary_keys, a repeated row changes nothing")
+      .UnlessEqual("false");
+  for (std::string_view key : {"compatible_mode", "dialect"}) {
+    spec.Refuse(key, "the URL picks the dialect")
+        .UnlessEqual("")
+        .UnlessEqual("mysql")
+        .UnlessEqual("postgres")
+        .UnlessEqual("sqlite");
+  }
+  spec.Refuse("create_index", "a table is always created with its keys").UnlessEqual("true");
+  for (std::string_view key : {"tablePrefix", "tableSuffix"}) {
+    spec.Refuse(key, "put it in the option table, around ${table_name}").UnlessEqual("");
+  }
+  spec.Refuse("use_kerberos", "log in with a password or a certificate").UnlessEqual("false");
+  return spec;
+}
+
+Settings ResolveSettings(SinkOptions options, const Table& input, Warnings& warnings) {
+  Settings settings;
+  settings.endpoint = ParseEndpoint(options.url, options.properties, warnings);
+  if (options.user) settings.endpoint.user = *options.user;
+  if (options.password) settings.endpoint.password = *options.password;
+  settings.options = std::move(options);
+  const SinkOptions& given = settings.options;
+  ResolveTable(input, settings);
+
+  if (!TrimBlanks(given.query.value).empty()) {
+    settings.query =
+        ParseQuery(settings.endpoint.dialect, {FillPlaceholders(given.query, input), given.query.where}, input.columns);
+    if (given.schema_save_mode == SchemaSaveMode::kRecreate || given.data_save_mode != DataSaveMode::kAppend) {
+      warnings.Add(given.query.where, "schema_save_mode and data_save_mode have no effect beside a query");
+    }
+  } else if (given.generate_sink_sql) {
+    ResolveTableName(input, settings);
+  } else {
+    throw JobError(given.query.where, "Jdbc needs the option \"query\", or generate_sink_sql = true");
+  }
+  return settings;
+}
+
+}  // namespace etl::jdbc

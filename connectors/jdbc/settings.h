@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/option_spec.h"
+#include "connectors/jdbc/endpoint.h"
+#include "connectors/jdbc/sql_text.h"
+#include "connectors/jdbc/statement.h"
+#include "engine/data/table.h"
+
+namespace etl::jdbc {
+
+enum class SchemaSaveMode { kCreateIfMissing, kRecreate, kMustExist, kIgnore };
+enum class DataSaveMode { kAppend, kDropData, kCustomSql, kMustBeEmpty };
+enum class NameCase { kOriginal, kUpper, kLower };
+
+/// The sink's block as it is written.
+struct SinkOptions {
+  Located<Secret> url;
+  std::optional<std::string> user;
+  std::optional<Secret> password;
+  Properties properties;
+  Located<std::string> query;
+  bool generate_sink_sql = false;
+  Located<std::string> database;
+  Located<std::string> table;
+  Located<std::vector<std::string>> primary_keys;
+  bool enable_upsert = true;
+  bool insert_only = false;
+  NameCase name_case = NameCase::kOriginal;
+  int batch_size = 1000;
+  int batch_interval_ms = 1000;
+  int max_retries = 0;
+  int retry_timeout_sec = 300;
+  SchemaSaveMode schema_save_mode = SchemaSaveMode::kCreateIfMissing;
+  DataSaveMode data_save_mode = DataSaveMode::kAppend;
+  std::string custom_sql;
+};
+
+OptionSpec<SinkOptions> SinkOptionSpec();
+
+/// The options, checked against the sink's input.
+struct Settings {
+  SinkOptions options;
+  Endpoint endpoint;
+  std::optional<Statement> query;  // If there is one, `table_name` is not used.
+  TableName table_name;
+  Table table;              // The input, with the names and keys that it has in the database.
+  std::vector<size_t> key;  // The places of table.primary_key.
+  bool upsert = false;
+};
+
+/// Connects to nothing. Throws JobError.
+Settings ResolveSettings(SinkOptions options, const Table& input, Warnings& warnings);
+
+}  // namespace etl::jdbc

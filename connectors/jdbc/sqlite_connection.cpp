@@ -1,0 +1,152 @@
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+
+#include "connectors/jdbc/connection.h"
+#include "engine/data/text.h"
+
+namespace etl::jdbc {
+namespace {
+
+constexpr int kSqliteBusyMillis = 3000;
+constexpr size_t kSqliteRowsPerSend = 4096;
+
+struct SqliteDeleter {
+  void operator()(sqlite3* database) const { sqlite3_close_v2(database); }
+  void operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+};
+using SqliteStatement = std::unique_ptr<sqlite3_stmt, SqliteDeleter>;
+
+/// By SQLite's rules of affinity.
+ColumnKind SqliteColumnKind(std::string_view declared) {
+  const std::string type = AsciiUpper(declared);
+  const auto has = [&](std::string_view word) { return type.find(word) != std::string::npos; };
+  if (has("INT")) return ColumnKind::kInteger;
+  if (has("CHAR") || has("CLOB") || has("TEXT")) return ColumnKind::kText;
+  return has("BLOB") ? ColumnKind::kBinary : ColumnKind::kOther;
+}
+
+class SqliteConnection final : public Connection {
+ public:
+  explicit SqliteConnection(const Endpoint& endpoint) {
+    sqlite3* database = nullptr;
+    const int status = sqlite3_open_v2(endpoint.database.c_str(), &database,
+                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+    database_.reset(database);
+    if (status == SQLITE_CANTOPEN) {
+      throw DatabaseError(Fault::kLasting, "unable to open the file; its folder must exist and be writable");
+    }
+    Check(status);
+    sqlite3_busy_timeout(database, kSqliteBusyMillis);
+    for (const std::string& sql : endpoint.session_setup) Execute(sql);
+  }
+
+  Rows Execute(const std::string& sql) override {
+    Rows rows;
+    const auto add_row = [](void* all, int columns, char** values, char** /*names*/) {
+      auto& row = static_cast<Rows*>(all)->emplace_back();
+      for (int column = 0; column < columns; ++column) row.emplace_back(values[column] ? values[column] : "");
+      return 0;
+    };
+    Check(sqlite3_exec(database_.get(), sql.c_str(), add_row, &rows, nullptr));
+    return rows;
+  }
+
+  std::optional<TableInfo> Describe(const TableName& table) override {
+    const std::string name = QuoteText(Dialect::kSqlite, table.name);
+    TableInfo info;
+    UniqueIndex primary_key;  // An INTEGER PRIMARY KEY is in no list of indexes.
+    for (const auto& row : Execute(fmt::format(
+             R"(SELECT name, type, "notnull", dflt_value IS NOT NULL, pk FROM pragma_table_info({}))", name))) {
+      const bool in_key = row[4] != "0";
+      const bool row_id = in_key && EqualsIgnoringCase(row[1], "INTEGER");
+      info.columns.push_back({.name = row[0],
+                              .sql_type = row[1],
+                              .kind = SqliteColumnKind(row[1]),
+                              .not_null = row[2] == "1",
+                              .has_default = row[3] == "1" || row_id,
+                              .counts_up = row_id});
+      if (in_key) primary_key.columns.push_back(row[0]);
+    }
+    if (info.columns.empty()) return std::nullopt;
+    if (!primary_key.columns.empty()) info.unique_indexes.push_back(primary_key);
+
+    std::string index;
+    for (const auto& row : Execute(fmt::format(
+             R"(SELECT i.name, c.name, i.partial, c.coll FROM pragma_index_list({}) i, pragma_index_xinfo(i.name) c )"
+             R"(WHERE i."unique" AND c."key" ORDER BY i.name, c.seqno)",
+             name))) {
+      if (std::exchange(index, row[0]) != row[0]) info.unique_indexes.push_back({.can_upsert = row[2] == "0"});
+      info.unique_indexes.back().columns.push_back(row[1]);
+      for (ColumnInfo& column : info.columns) {
+        column.blurs_values |= column.name == row[1] && !EqualsIgnoringCase(row[3], "BINARY");
+      }
+    }
+    info.has_triggers =
+        !Execute("SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name COLLATE NOCASE = " + name).empty();
+    return info;
+  }
+
+  void Create(const TableName& name, const Table& table) override {
+    Execute("BEGIN IMMEDIATE; " + CreateTableSql(Dialect::kSqlite, name, table, "") + "; COMMIT");
+  }
+
+  void Prepare(const Statement& statement) override {
+    sqlite3_stmt* prepared = nullptr;
+    Check(
+        sqlite3_prepare_v3(database_.get(), statement.sql.c_str(), -1, SQLITE_PREPARE_PERSISTENT, &prepared, nullptr));
+    prepared_.reset(prepared);
+  }
+
+  void Begin() override { Execute("BEGIN IMMEDIATE"); }
+
+  size_t Send(const EncodedRows& rows, size_t begin, size_t end) override {
+    end = std::min(end, begin + kSqliteRowsPerSend);
+    for (size_t index = begin; index < end; ++index) {
+      std::string_view row = rows.Text(index, index + 1);
+      for (int place = 1; !row.empty(); ++place) Check(Bind(place, Parameter::Take(row)));
+      while (sqlite3_step(prepared_.get()) == SQLITE_ROW) {
+      }
+      Check(sqlite3_reset(prepared_.get()));  // Repeats the step's error.
+    }
+    return end;
+  }
+
+ private:
+  int Bind(int place, const Parameter& value) {
+    sqlite3_stmt* statement = prepared_.get();
+    switch (value.kind) {
+      case Parameter::Kind::kText:
+        return sqlite3_bind_text64(statement, place, value.bytes.data(), value.bytes.size(), SQLITE_STATIC,
+                                   SQLITE_UTF8);
+      case Parameter::Kind::kBlob:
+        return sqlite3_bind_blob64(statement, place, value.bytes.data(), value.bytes.size(), SQLITE_STATIC);
+      case Parameter::Kind::kInteger:
+        return sqlite3_bind_int64(statement, place, value.As<int64_t>());
+      case Parameter::Kind::kReal:
+        return sqlite3_bind_double(statement, place, value.As<double>());
+      default:
+        return sqlite3_bind_null(statement, place);
+    }
+  }
+
+  void Check(int status) const {
+    if (status == SQLITE_OK) return;
+    Fault fault = Fault::kLasting;
+    if (status == SQLITE_BUSY || status == SQLITE_LOCKED) fault = Fault::kPassing;
+    if (status == SQLITE_CONSTRAINT || status == SQLITE_MISMATCH || status == SQLITE_TOOBIG) fault = Fault::kRow;
+    throw DatabaseError(fault, sqlite3_errmsg(database_.get()));
+  }
+
+  std::unique_ptr<sqlite3, SqliteDeleter> database_;
+  SqliteStatement prepared_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> ConnectToSqlite(const Endpoint& endpoint) {
+  return std::make_unique<SqliteConnection>(endpoint);
+}
+
+}  // namespace etl::jdbc

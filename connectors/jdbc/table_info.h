@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/data/type.h"
+
+namespace etl::jdbc {
+
+enum class ColumnKind { kBoolean, kInteger, kFloat, kDecimal, kText, kBinary, kDate, kTime, kTimestamp, kOther };
+
+struct ColumnInfo {
+  std::string name;
+  std::string sql_type;
+  ColumnKind kind = ColumnKind::kOther;
+  int scale = 0;  // The digits after the point, of a decimal or of seconds.
+  /// Whether a unique index may take two values of its kind for one, beyond ignoring trailing spaces: by its
+  /// collation, by holding only a prefix, or by a time zone.
+  bool blurs_values = false;
+  bool not_null = false;
+  bool has_default = false;
+  bool counts_up = false;  // Its default is a new number for each row.
+};
+
+struct UniqueIndex {
+  std::vector<std::string> columns;  // An expression has an empty name.
+  bool can_upsert = true;            // Not so if it is partial or deferrable.
+};
+
+/// What a database says about one of its tables.
+struct TableInfo {
+  std::vector<ColumnInfo> columns;
+  std::vector<UniqueIndex> unique_indexes;
+  bool has_triggers = false;
+  /// For PostgreSQL: whether a check, a foreign key or a policy may refuse a row that the column types accept.
+  bool has_row_checks = false;
+  bool transactional = true;
+};
+
+}  // namespace etl::jdbc

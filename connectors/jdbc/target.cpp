@@ -1,0 +1,286 @@
+#include "connectors/jdbc/target.h"
+
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/suggest.h"
+#include "engine/data/text.h"
+#include "engine/run_error.h"
+
+namespace etl::jdbc {
+namespace {
+
+constexpr std::string_view kStageTable = R"(pg_temp."etl stage")";
+constexpr std::string_view kStageOrder = R"("etl row")";
+
+RunError TableError(const Settings& settings, std::string_view cause) {
+  return RunError(
+      fmt::format("{}: table {} {}", settings.endpoint.Describe(), Excerpt(settings.table_name.ToString()), cause));
+}
+
+bool Contains(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+/// Whether values that HashKeys tells apart stay apart in this column.
+bool KeepsApart(Dialect dialect, const Type& type, const ColumnInfo& column) {
+  using enum ColumnKind;
+  constexpr int kMicroDigits = 6;
+  const ColumnKind kind = column.kind;
+  if (type.IsInteger() || type.id() == TypeId::kBoolean) {
+    return kind == kInteger || kind == kBoolean || (kind == kDecimal && column.scale >= 0) ||
+           (kind == kText && !column.blurs_values);
+  }
+  if (column.blurs_values) return false;
+  switch (type.id()) {
+    case TypeId::kString:
+      return kind == kText || (kind == kBinary && dialect == Dialect::kMySql);
+    case TypeId::kBytes:
+      return kind == kBinary;
+    case TypeId::kDecimal:
+      return kind == kText || (kind == kDecimal && column.scale >= type.scale());
+    case TypeId::kDate:
+      return kind == kText || kind == kDate || kind == kTimestamp;
+    case TypeId::kTime:
+      return kind == kText || (kind == kTime && column.scale >= kMicroDigits);
+    case TypeId::kTimestamp:
+      return kind == kText || (kind == kTimestamp && column.scale >= kMicroDigits);
+    default:
+      return false;
+  }
+}
+
+class WritePlanner {
+ public:
+  WritePlanner(const Settings& settings, const TableInfo& table)
+      : settings_(settings),
+        table_(table),
+        dialect_(settings.endpoint.dialect),
+        quoted_table_(QuoteName(dialect_, settings.table_name)) {}
+
+  WritePlan Plan() && {
+    MatchColumns();
+    if (settings_.upsert) CheckKeyIndex();
+    ChooseRouting();
+    if (dialect_ == Dialect::kMySql) {
+      WriteMySqlStatement();
+    } else if (dialect_ == Dialect::kPostgres) {
+      WritePostgresStatement();
+    } else {
+      WriteSqliteStatement();
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  const ColumnInfo& FindColumn(const std::string& name) const {
+    std::vector<std::string> names;
+    std::vector<const ColumnInfo*> alike;
+    for (const ColumnInfo& column : table_.columns) {
+      if (column.name == name) return column;
+      if (EqualsIgnoringCase(column.name, name)) alike.push_back(&column);
+      names.push_back(column.name);
+    }
+    if (alike.size() == 1) return *alike.front();
+    const std::string hint = DidYouMean(name, names);
+    throw TableError(settings_, fmt::format("has no column {}{}", Excerpt(name),
+                                            hint.empty() ? "; add it, or leave it out with a Sql transform" : hint));
+  }
+
+  void MatchColumns() {
+    for (const Field& field : settings_.table.columns) {
+      const ColumnInfo& column = FindColumn(field.name);
+      if (Contains(names_, column.name)) {
+        throw TableError(settings_, fmt::format("would get two columns of the input in {}", Excerpt(column.name)));
+      }
+      plan_.statement.slots.push_back({.column = names_.size(), .field = field, .target = column.kind});
+      columns_.push_back(&column);
+      names_.push_back(column.name);
+    }
+    for (const size_t place : settings_.key) {
+      key_.push_back(names_[place]);
+      plan_.statement.slots[place].identifies_row = settings_.upsert;
+    }
+    for (const ColumnInfo& column : table_.columns) {
+      if (column.not_null && !column.has_default && !table_.has_triggers && !Contains(names_, column.name)) {
+        throw TableError(settings_, fmt::format("needs a value for column {}, which the input lacks; add it with a Sql "
+                                                "transform, or give it a default",
+                                                Excerpt(column.name)));
+      }
+    }
+  }
+
+  void CheckKeyIndex() const {
+    for (const UniqueIndex& index : table_.unique_indexes) {
+      if (index.can_upsert && std::ranges::is_permutation(index.columns, key_)) return;
+    }
+    throw TableError(settings_,
+                     fmt::format("has no primary key or unique index on exactly ({}), so an upsert could not "
+                                 "find its row; add one, or change primary_keys",
+                                 absl::StrJoin(key_, ", ")));
+  }
+
+  /// Whether two rows with different keys can collide in some unique index.
+  bool HasRivalIndex() const {
+    return std::ranges::any_of(table_.unique_indexes, [&](const UniqueIndex& index) {
+      const auto indexed = [&](const std::string& name) { return Contains(index.columns, name); };
+      const auto always_new = [&](const ColumnInfo& column) {
+        return column.counts_up && indexed(column.name) && !Contains(names_, column.name);
+      };
+      return !std::ranges::all_of(key_, indexed) && std::ranges::none_of(table_.columns, always_new);
+    });
+  }
+
+  void ChooseRouting() {
+    for (const size_t place : settings_.key) {
+      if (KeepsApart(dialect_, settings_.table.columns[place].type, *columns_[place]))
+        plan_.routing_columns.push_back(place);
+    }
+    if (key_.empty()) return;
+    if (HasRivalIndex()) {
+      plan_.single_writer_reason = "it has a second unique index";
+    } else if (plan_.routing_columns.empty()) {
+      plan_.single_writer_reason = "the types or collations of its key columns may take different values for one key";
+    }
+  }
+
+  /// A key column is set too if the stored value may be spelt otherwise, or if another index may have found the row.
+  std::string OnConflict() const {
+    if (!settings_.upsert) return "";
+    const bool set_all = dialect_ == Dialect::kMySql && HasRivalIndex();
+    std::vector<std::string> updated;
+    for (const ColumnInfo* column : columns_) {
+      const bool has_spellings = column->blurs_values || column->kind == ColumnKind::kOther ||
+                                 (dialect_ == Dialect::kMySql && column->kind == ColumnKind::kText);
+      if (set_all || has_spellings || !Contains(key_, column->name)) updated.push_back(column->name);
+    }
+    return OnConflictSql(dialect_, key_, updated);
+  }
+
+  std::string InsertInto() const {
+    return fmt::format("INSERT INTO {} ({}) ", quoted_table_, QuoteNames(dialect_, names_));
+  }
+
+  void WriteMySqlStatement() {
+    Statement& statement = plan_.statement;
+    statement.format = RowFormat::kMySqlText;
+    statement.setup =
+        "SET SESSION sql_mode = CONCAT(@@SESSION.sql_mode, ',NO_AUTO_VALUE_ON_ZERO')";  // A zero stays zero.
+    statement.sql = InsertInto() + "VALUES ";
+    statement.mysql = {std::vector<std::string>(names_.size() + 1, ","), OnConflict(), true};
+    statement.mysql.pieces.front() = "(";
+    statement.mysql.pieces.back() = ")";
+  }
+
+  void WriteSqliteStatement() {
+    plan_.statement.format = RowFormat::kSqliteParameters;
+    const std::vector<std::string> placeholders(names_.size(), "?");
+    plan_.statement.sql = fmt::format("{}VALUES ({}){}", InsertInto(), absl::StrJoin(placeholders, ", "), OnConflict());
+  }
+
+  void WritePostgresStatement() {
+    Statement& statement = plan_.statement;
+    statement.format = RowFormat::kCopyText;
+    const std::string columns = QuoteNames(dialect_, names_);
+    if (!settings_.upsert) {
+      statement.sql = fmt::format("COPY {} ({}) FROM STDIN", quoted_table_, columns);
+      return;
+    }
+
+    // The stage refuses what the table's columns refuse, so a bad row is found even if a later one has its key.
+    std::string definitions;
+    std::vector<std::string> members;
+    for (const ColumnInfo* column : columns_) {
+      const std::string name = QuoteName(dialect_, column->name);
+      definitions +=
+          fmt::format(", {} {}{}", name, column->sql_type, column->not_null && !table_.has_triggers ? " NOT NULL" : "");
+      members.push_back(R"("etl next".)" + name);
+    }
+    statement.setup = fmt::format(
+        "SET temp_buffers = '32MB'; SET work_mem = '32MB'; "
+        "CREATE TEMPORARY TABLE {} ({} integer{}) ON COMMIT DELETE ROWS",
+        kStageTable, kStageOrder, definitions);
+    statement.sql = fmt::format("COPY {} FROM STDIN", kStageTable);
+    statement.merge.clear_stage = fmt::format("TRUNCATE {}", kStageTable);
+
+    const std::string insert = InsertInto() + "OVERRIDING SYSTEM VALUE";
+    const std::string on_conflict = OnConflict();
+    if (table_.has_triggers || table_.has_row_checks || HasRivalIndex()) {
+      // Every row counts here, also one that a later row replaces.
+      const std::string in_order = fmt::format("SELECT {} FROM {} ORDER BY {}", columns, kStageTable, kStageOrder);
+      statement.merge.from_stage = fmt::format("{} {}{}", insert, in_order, on_conflict);
+      statement.merge.with_repeats =
+          "DO " +
+          QuoteText(dialect_,
+                    fmt::format(
+                        R"(#variable_conflict use_column)"
+                        "\n"
+                        R"(DECLARE "etl next" record; BEGIN FOR "etl next" IN {} LOOP {} VALUES ({}){}; END LOOP; END)",
+                        in_order, insert, absl::StrJoin(members, ", "), on_conflict));
+    } else {
+      const std::string key = QuoteNames(dialect_, key_);
+      statement.merge.from_stage = fmt::format("{} SELECT {} FROM {}{}", insert, columns, kStageTable, on_conflict);
+      statement.merge.with_repeats = fmt::format("{} SELECT DISTINCT ON ({}) {} FROM {} ORDER BY {}, {} DESC{}", insert,
+                                                 key, columns, kStageTable, key, kStageOrder, on_conflict);
+    }
+  }
+
+  const Settings& settings_;
+  const TableInfo& table_;
+  const Dialect dialect_;
+  const std::string quoted_table_;
+  std::vector<const ColumnInfo*> columns_;  // For each column of the input.
+  std::vector<std::string> names_;          // Of columns_.
+  std::vector<std::string> key_;
+  WritePlan plan_;
+};
+
+void ApplyDataSaveMode(Connection& connection, const Settings& settings) {
+  const Dialect dialect = settings.endpoint.dialect;
+  const std::string table = QuoteName(dialect, settings.table_name);
+  switch (settings.options.data_save_mode) {
+    case DataSaveMode::kAppend:
+      break;
+    case DataSaveMode::kDropData:
+      connection.Execute((dialect == Dialect::kSqlite ? "DELETE FROM " : "TRUNCATE TABLE ") + table);
+      break;
+    case DataSaveMode::kCustomSql:
+      connection.Execute(settings.options.custom_sql);
+      break;
+    case DataSaveMode::kMustBeEmpty:
+      if (!connection.Execute(fmt::format("SELECT 1 FROM {} LIMIT 1", table)).empty()) {
+        throw TableError(settings, "has rows, and data_save_mode is ERROR_WHEN_DATA_EXISTS");
+      }
+      break;
+  }
+}
+
+}  // namespace
+
+TableInfo OpenTable(Connection& connection, const Settings& settings, bool resumes) {
+  const SchemaSaveMode mode = settings.options.schema_save_mode;
+  std::optional<TableInfo> table = connection.Describe(settings.table_name);
+  if (table && mode == SchemaSaveMode::kRecreate && !resumes) {
+    connection.Execute("DROP TABLE " + QuoteName(settings.endpoint.dialect, settings.table_name));
+    table.reset();
+  }
+  if (!table) {
+    if (mode != SchemaSaveMode::kCreateIfMissing && mode != SchemaSaveMode::kRecreate) {
+      throw TableError(settings, "does not exist, and schema_save_mode does not allow creating it");
+    }
+    connection.Create(settings.table_name, settings.table);
+    table = connection.Describe(settings.table_name);
+    if (!table) throw TableError(settings, "is not visible to this account; grant it access");
+  }
+  if (!resumes) {
+    PlanWrites(settings, *table);  // A job that cannot fill the table must not empty it.
+    ApplyDataSaveMode(connection, settings);
+  }
+  return *std::move(table);
+}
+
+WritePlan PlanWrites(const Settings& settings, const TableInfo& table) { return WritePlanner(settings, table).Plan(); }
+
+}  // namespace etl::jdbc

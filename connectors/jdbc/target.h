@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "connectors/jdbc/connection.h"
+#include "connectors/jdbc/settings.h"
+
+namespace etl::jdbc {
+
+/// How to write to the table as it really is.
+struct WritePlan {
+  Statement statement;
+  /// Input columns in which any two rows that the database takes for one are equal (see HashKeys).
+  std::vector<size_t> routing_columns;
+  /// If not empty, why only one connection keeps the rows in order.
+  std::string single_writer_reason;
+};
+
+/// Applies the save modes, of which a job that `resumes` repeats only the creation of a missing table. Returns what the
+/// table is like. Throws RunError or DatabaseError.
+TableInfo OpenTable(Connection& connection, const Settings& settings, bool resumes);
+
+/// Throws RunError if the table does not fit the input.
+WritePlan PlanWrites(const Settings& settings, const TableInfo& table);
+
+}  // namespace etl::jdbc
