@@ -1,0 +1,91 @@
+"""What a user meets of the checkpoint folder."""
+
+import json
+
+import pytest
+
+from support import read_json_lines, write_json_lines
+
+
+def job(mode="STREAMING", table="numbers", source='LocalFile { path = "in.json", file_format_type = json', env=""):
+    return f"""
+    env {{ job.mode = {mode}, checkpoint.interval = 50, {env} }}
+    source {{ {source}, result_table_name = {table}, schema {{ fields {{ n = int }} }} }} }}
+    sink {{ LocalFile {{ path = "out", file_format_type = json }} }}
+    """
+
+
+@pytest.fixture(autouse=True)
+def numbers(tmp_path):
+    write_json_lines(tmp_path / "in.json", [{"n": 1}, {"n": 2}])
+
+
+def test_a_streaming_job_resumes_and_a_finished_batch_job_starts_again(engine, tmp_path):
+    engine.run(job())
+    assert "resuming from checkpoint" in engine.run(job()).stderr
+    assert len(read_json_lines(tmp_path / "out")) == 2
+    for _ in range(2):
+        assert "starting afresh" in engine.run(job("BATCH"), "--name", "batch").stderr
+    assert len(read_json_lines(tmp_path / "out")) == 6
+
+
+@pytest.mark.parametrize(
+    ("env", "arguments", "folder"),
+    [
+        ("", [], ".etl-engine/job"),
+        ("job.name = nightly", [], ".etl-engine/nightly"),
+        ("job.name = nightly", ["--name", "../up"], ".etl-engine/%2E.%2Fup"),
+        ('checkpoint.path = "state/here"', [], "state/here"),
+    ],
+)
+def test_the_folder_follows_the_name_and_holds_readable_json(engine, tmp_path, env, arguments, folder):
+    engine.run(job(env=env), *arguments)
+    assert json.loads((tmp_path / folder / "metadata").read_text())["format"] == 1
+    assert "LocalFile:numbers" in json.loads((tmp_path / folder / "offsets/1").read_text())["positions"]
+
+
+@pytest.mark.parametrize("file", ["metadata", "sources/LocalFile:numbers", "offsets/{}", "commits/{}"])
+def test_a_file_cut_short_stops_the_job_by_name(engine, tmp_path, file):
+    engine.run(job())
+    folder = tmp_path / ".etl-engine/job"
+    file = file.format(max(int(path.name) for path in (folder / "offsets").iterdir()))
+    (folder / file).write_bytes((folder / file).read_bytes()[:-30])
+    result = engine.run(job(), status=1)
+    assert f"corrupt: .etl-engine/job/{file}" in result.stderr
+    assert len(read_json_lines(tmp_path / "out")) == 2
+
+
+@pytest.mark.parametrize(("edit", "cause"), [({"table": "renamed"}, "LocalFile:numbers"), ({"mode": "BATCH"}, "job.mode")])
+def test_an_edit_that_would_start_afresh_stops_the_job(engine, edit, cause):
+    engine.run(job())
+    result = engine.run(job(**edit), status=1)
+    assert "cannot resume" in result.stderr
+    assert cause in result.stderr
+
+
+@pytest.mark.threaded
+def test_stop_resume_kill_resume_with_a_second_process_refused(engine, kafka, tmp_path):
+    topic = kafka.create_topic()
+    source = f'Kafka {{ bootstrap.servers = "{kafka.bootstrap}", topic = {topic}, start_mode = latest'
+    for n, end in enumerate(["terminate", "kill", "kill", "terminate"]):
+        process = engine.start(job(source=source, env=f"parallelism = {n + 1}"))
+        process.wait_for_log("is running")
+        assert "another process is using the checkpoint folder" in engine.run(job(source=source), status=1).stderr
+        kafka.produce(topic, [{"n": 2 * n}], partition=n)
+        process.wait_until(lambda n=n: len(read_json_lines(tmp_path / "out")) == 2 * n + 1, "the rows so far")
+        getattr(process, end)()
+        kafka.produce(topic, [{"n": 2 * n + 1}], partition=n)
+    assert sorted(row["n"] for row in read_json_lines(tmp_path / "out")) == list(range(7))
+
+
+def test_a_kill_before_the_first_checkpoint_does_not_apply_start_mode_again(engine, kafka, tmp_path):
+    topic = kafka.create_topic()
+    kafka.produce(topic, [{"n": 1}])
+    text = job(source=f'Kafka {{ bootstrap.servers = "{kafka.bootstrap}", topic = {topic}, start_mode = latest')
+    first = engine.start(text.replace("interval = 50", "interval = 600000"))
+    first.wait_for_log("is running")
+    first.kill()
+    kafka.produce(topic, [{"n": 2}])
+    second = engine.start(text)
+    second.wait_until(lambda: read_json_lines(tmp_path / "out") == [{"n": 2}], "the row sent in between")
+    assert "where the job first started" in second.terminate().stderr
