@@ -17,6 +17,7 @@ find_package(fmt REQUIRED)
 add_subdirectory(config)
 add_subdirectory(engine)
 add_subdirectory(connectors/jdbc)
+add_subdirectory(connectors/kafka)
 
 add_subdirectory(cli)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import socket
 from pathlib import Path
 
 import pytest
@@ -85,3 +86,11 @@ def tls_dir():
 def proxy(cleanup):
     """Puts a Proxy in front of a port: `link = proxy(database.port)`, then `link.reroute(database.url)`."""
     return lambda port: cleanup(Proxy(port))
+
+
+@pytest.fixture
+def closed_address():
+    """The host:port of a socket of the test's own that refuses connections."""
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{port.getsockname()[1]}"

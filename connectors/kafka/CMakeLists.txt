@@ -1,0 +1,25 @@
+find_package(absl REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET GLOBAL rdkafka>=2.0.2)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+
+etl_add_library(
+  etl_kafka
+  SOURCES client.cpp
+          client_settings.cpp
+          cluster.cpp
+          cursor.cpp
+          embedded_cluster.cpp
+          fetcher.cpp
+          jaas.cpp
+          kafka_source.cpp
+          key_store.cpp
+          lane_reader.cpp
+          mock_cluster.cpp
+          partition_tracker.cpp
+          security_settings.cpp
+          source_settings.cpp
+          subscription.cpp
+          value_decoder.cpp
+  PUBLIC etl_engine PkgConfig::RDKAFKA
+  PRIVATE absl::cleanup OpenSSL::SSL PkgConfig::PCRE2)

@@ -1,0 +1,65 @@
+#include "connectors/kafka/kafka_source.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+
+#include "connectors/kafka/lane_reader.h"
+#include "connectors/kafka/partition_tracker.h"
+#include "connectors/kafka/source_settings.h"
+#include "engine/data/schema_reader.h"
+
+namespace etl::kafka {
+namespace {
+
+class KafkaSource final : public Source {
+ public:
+  KafkaSource(const SourceOptions& options, const PluginContext& context)
+      : settings_(ResolveSourceSettings(options, context.job.env.mode == JobMode::kBatch, context.warnings)),
+        table_(std::make_shared<const Table>(options.schema
+                                                 ? ReadSchema(*options.schema, options.topic.value, context.warnings)
+                                                 : ContentTable(options.topic.value))),
+        has_schema_(options.schema.has_value()),
+        skips_bad_records_(options.format_error_way == FormatErrorWay::kSkip),
+        prefetch_bytes_(kPrefetchBytes /
+                        std::max<int64_t>(1, std::ranges::count_if(context.job.steps, IsKafkaSource))) {}
+
+  TablePtr table() const override { return table_; }
+  bool skips_bad_records() const override { return skips_bad_records_; }
+  void Project(const FieldUse& use) override { use_ = use; }
+
+  Positions Start(const std::optional<Positions>& saved, int lanes, StepContext& context) override {
+    context_ = &context;
+    reading_lanes_ = std::min(lanes, kMaxReadingLanes);
+    return tracker_.emplace(settings_, reading_lanes_, context).Start(saved);
+  }
+
+  std::unique_ptr<SourceReader> CreateReader(int lane) override {
+    const FetchSize fetch_size(prefetch_bytes_ / reading_lanes_, settings_.max_fetch_bytes);
+    auto decoder = has_schema_ ? MakeJsonValueDecoder(table_, use_) : MakeContentDecoder(table_);
+    return std::make_unique<LaneReader>(settings_, *tracker_, lane, fetch_size, std::move(decoder), *context_);
+  }
+
+  void OnCheckpoint(const Positions& positions, bool last) override { tracker_->CommitToGroup(positions, last); }
+
+ private:
+  const SourceSettings settings_;
+  const TablePtr table_;
+  const bool has_schema_;
+  const bool skips_bad_records_;
+  const int64_t prefetch_bytes_;
+  FieldUse use_ = FieldUse::Whole();
+
+  StepContext* context_ = nullptr;
+  int reading_lanes_ = 1;
+  std::optional<PartitionTracker> tracker_;
+};
+
+}  // namespace
+}  // namespace etl::kafka
+
+namespace etl {
+
+Plugin<Source> KafkaSourcePlugin() { return MakePlugin<Source, kafka::KafkaSource>(kafka::SourceOptionSpec()); }
+
+}  // namespace etl

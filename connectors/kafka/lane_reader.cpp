@@ -1,0 +1,174 @@
+#include "connectors/kafka/lane_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "engine/run_error.h"
+
+namespace etl::kafka {
+namespace {
+
+/// A quiet lane looks this often for new partitions, and for trouble with its connections.
+constexpr std::chrono::milliseconds kLongestWait(1000);
+
+/// Whether librdkafka goes on by itself from the same offset. The tracker reports these if they last.
+bool IsPassing(rd_kafka_resp_err_t error) {
+  switch (error) {
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
+    case RD_KAFKA_RESP_ERR__TRANSPORT:
+    case RD_KAFKA_RESP_ERR__TIMED_OUT:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_LEADER_EPOCH:
+    case RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT:
+    case RD_KAFKA_RESP_ERR_NETWORK_EXCEPTION:
+      return true;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+LaneReader::LaneReader(const SourceSettings& settings, PartitionTracker& tracker, int lane, const FetchSize& fetch_size,
+                       std::unique_ptr<ValueDecoder> decoder, StepContext& context)
+    : settings_(settings),
+      tracker_(tracker),
+      lane_(lane),
+      fetch_size_(fetch_size),
+      decoder_(std::move(decoder)),
+      context_(context) {}
+
+std::optional<Batch> LaneReader::Read(Deadline deadline) {
+  const bool more_waiting = TakePartitions();
+  if (stale_) Reopen();
+  if (settings_.settle.bounded && unfinished_ == 0 && !more_waiting) return std::nullopt;
+
+  if (Drain() == 0) {
+    Wait(deadline);
+    if (Drain() == 0) return Batch();
+  }
+  for (const Reading& reading : readings_)
+    reading.partition->progress.store(reading.cursor.value, std::memory_order_relaxed);
+  if (const auto expansion = fetcher_->MeasureExpansion(); expansion && unfinished_ > 0) {
+    stale_ |= fetch_size_.Adapt(*expansion, std::min(unfinished_, tracker_.broker_count()));
+  }
+  return decoder_->Finish();
+}
+
+void LaneReader::Wake() {
+  const std::scoped_lock lock(mutex_);
+  woken_ = true;
+  if (fetcher_) fetcher_->Interrupt();
+  on_wake_.notify_one();
+}
+
+Positions LaneReader::Snapshot() {
+  Positions positions;
+  for (const Reading& reading : readings_)
+    positions[reading.partition->id.Name()] = tracker_.PositionOf(reading.cursor);
+  return positions;
+}
+
+/// Returns whether more are to come.
+bool LaneReader::TakePartitions() {
+  const PartitionTracker::Handover handover = tracker_.TakePartitions(lane_);
+  for (Partition* partition : handover.partitions) {
+    readings_.push_back({partition, partition->start});
+    stale_ = true;
+  }
+  return handover.more_waiting;
+}
+
+void LaneReader::Reopen() {
+  std::vector<Fetcher::Assignment> assignments;
+  for (size_t i = 0; i < readings_.size(); ++i) {
+    const Reading& reading = readings_[i];
+    if (!reading.cursor.finished()) assignments.push_back({reading.partition->id, reading.cursor.value, i});
+  }
+  unfinished_ = static_cast<int>(assignments.size());
+  stale_ = false;
+
+  const auto replace = [&](std::unique_ptr<Fetcher> fetcher) {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(fetcher_, std::move(fetcher));
+  };
+  replace(nullptr);  // First, so that two queues are never held at once.
+  if (!assignments.empty()) replace(std::make_unique<Fetcher>(settings_, fetch_size_, assignments));
+}
+
+void LaneReader::Wait(Deadline deadline) {
+  const Deadline now = Clock::now();
+  const auto wait = std::chrono::ceil<std::chrono::milliseconds>(std::clamp(deadline, now, now + kLongestWait) - now);
+  std::unique_lock lock(mutex_);
+  if (!fetcher_) on_wake_.wait_for(lock, wait, [&] { return woken_; });
+  const bool woken = std::exchange(woken_, false);
+  lock.unlock();
+  if (fetcher_) fetcher_->Wait(woken ? 0 : static_cast<int>(wait.count()));
+}
+
+/// Decodes what has been fetched, up to one batch. Returns how many records and events that was.
+size_t LaneReader::Drain() {
+  size_t taken = 0;
+  int64_t filtered = 0;
+  while (fetcher_ && !stale_ && taken < settings_.max_batch_rows && !decoder_->full()) {
+    const rd_kafka_message_t* const message = fetcher_->Next();
+    if (!message) break;
+    ++taken;
+    const size_t tag = fetcher_->TagOf(*message);
+    Reading* const reading = tag == Fetcher::kNoTag ? nullptr : &readings_[tag];
+    if (message->err) [[unlikely]] {
+      OnEvent(reading, *message);
+      continue;
+    }
+    if (!reading) continue;
+
+    if (message->offset < reading->cursor.end.value_or(INT64_MAX)) {
+      const Origin origin{reading->partition, message->offset};
+      if (message->len == 0) {
+        ++filtered;
+      } else if (const auto cause = decoder_->Add({static_cast<const char*>(message->payload), message->len}, origin)) {
+        context_.Reject(origin, *cause);
+      }
+    }
+    Advance(*reading, message->offset + 1, *message);
+  }
+  if (filtered > 0) context_.CountFiltered(filtered);
+  return taken;
+}
+
+void LaneReader::Advance(Reading& reading, int64_t offset, const rd_kafka_message_t& message) {
+  Cursor& cursor = reading.cursor;
+  cursor.value = std::max(cursor.value, offset);
+  if (cursor.finished()) [[unlikely]] {
+    cursor.value = *cursor.end;
+    fetcher_->Stop(message);
+    if (--unfinished_ == 0) stale_ = true;
+  }
+}
+
+void LaneReader::OnEvent(Reading* reading, const rd_kafka_message_t& event) {
+  if (IsPassing(event.err) || (!reading && event.rkt && event.partition >= 0)) return;
+
+  if (reading && (event.err == RD_KAFKA_RESP_ERR__PARTITION_EOF || event.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET)) {
+    // Both carry the offset of the fetch, which is past any markers and aborted records that were not delivered.
+    Advance(*reading, event.offset, event);
+    if (event.err == RD_KAFKA_RESP_ERR__PARTITION_EOF || reading->cursor.finished()) return;
+    reading->cursor = tracker_.Recover(*reading->partition, reading->cursor);
+    stale_ = true;
+    return;
+  }
+
+  // After any other error, such as a wrong checksum, librdkafka would go on past the records concerned.
+  const bool forbidden = event.err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;
+  throw RunError(
+      fmt::format("cannot read {} from Kafka at {}: {}{}",
+                  reading ? reading->partition->Describe(reading->cursor.value) : settings_.subscription.text(),
+                  settings_.client.servers, rd_kafka_message_errstr(&event),
+                  forbidden ? "; grant this user Read on the topic" : ""));
+}
+
+}  // namespace etl::kafka

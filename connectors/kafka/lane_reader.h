@@ -1,0 +1,56 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "connectors/kafka/fetcher.h"
+#include "connectors/kafka/partition_tracker.h"
+#include "connectors/kafka/value_decoder.h"
+#include "engine/plugin/source.h"
+
+namespace etl::kafka {
+
+/// Reads the partitions that the tracker gives to one lane.
+class LaneReader final : public SourceReader {
+ public:
+  LaneReader(const SourceSettings& settings, PartitionTracker& tracker, int lane, const FetchSize& fetch_size,
+             std::unique_ptr<ValueDecoder> decoder, StepContext& context);
+
+  std::optional<Batch> Read(Deadline deadline) override;
+  void Wake() override;
+  Positions Snapshot() override;
+
+ private:
+  struct Reading {
+    Partition* partition;
+    Cursor cursor;
+  };
+
+  bool TakePartitions();
+  void Reopen();
+  void Wait(Deadline deadline);
+  size_t Drain();
+  void Advance(Reading& reading, int64_t offset, const rd_kafka_message_t& message);
+  void OnEvent(Reading* reading, const rd_kafka_message_t& event);
+
+  const SourceSettings& settings_;
+  PartitionTracker& tracker_;
+  const int lane_;
+  FetchSize fetch_size_;
+  std::unique_ptr<ValueDecoder> decoder_;
+  StepContext& context_;
+
+  std::vector<Reading> readings_;
+  int unfinished_ = 0;
+  bool stale_ = false;  // The fetcher no longer fits the readings or the fetch size.
+
+  std::mutex mutex_;
+  std::unique_ptr<Fetcher> fetcher_;  // Null with nothing to read. Replaced, and used by Wake, under mutex_.
+  bool woken_ = false;                // Guarded by mutex_.
+  std::condition_variable on_wake_;
+};
+
+}  // namespace etl::kafka

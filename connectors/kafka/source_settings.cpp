@@ -1,0 +1,216 @@
+#include "connectors/kafka/source_settings.h"
+
+#include <absl/strings/numbers.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/data/text.h"
+#include "engine/log.h"
+
+namespace etl::kafka {
+namespace {
+
+/// Keys of a group's members, and of Java's decoding. SeaTunnel's source has no use for them either.
+constexpr std::string_view kIdleConsumerKeys[] = {
+    "session.timeout.ms", "heartbeat.interval.ms",   "max.poll.interval.ms", "partition.assignment.strategy",
+    "group.instance.id",  "auto.commit.interval.ms", "key.deserializer",     "value.deserializer",
+    "group.protocol"};
+
+/// Keys whose values follow from the memory budget, or from the way in which partitions are read.
+constexpr std::string_view kManagedConsumerKeys[] = {"queued.min.messages", "queued.max.messages.kbytes",
+                                                     "message.max.bytes", "enable.partition.eof"};
+
+int64_t WholeNumber(const Property& property, int64_t min) {
+  int64_t number = 0;
+  if (!absl::SimpleAtoi(property.value, &number) || number < min) {
+    throw JobError(property.where, fmt::format("{} takes a whole number of at least {}, not {}", property.key, min,
+                                               Excerpt(property.value)));
+  }
+  return number;
+}
+
+OffsetReset ReadOffsetReset(const Property& property) {
+  const std::string value = AsciiUpper(TrimBlanks(property.value));
+  if (value == "EARLIEST" || value == "SMALLEST" || value == "BEGINNING") return OffsetReset::kEarliest;
+  if (value == "LATEST" || value == "LARGEST" || value == "END") return OffsetReset::kLatest;
+  if (value == "NONE" || value == "ERROR") return OffsetReset::kNone;
+  throw JobError(property.where,
+                 fmt::format("auto.offset.reset takes earliest, latest or none, not {}", Excerpt(property.value)));
+}
+
+std::map<PartitionId, int64_t> ReadStartOffsets(const Located<Properties>& offsets, const Subscription& subscription) {
+  if (offsets.value.empty()) throw JobError(offsets.where, "start_mode.offsets names no partition");
+  std::map<PartitionId, int64_t> result;
+  for (const Property& entry : offsets.value) {
+    const auto partition = PartitionId::Parse(entry.key);
+    if (!partition || !subscription.Includes(partition->topic)) {
+      throw JobError(entry.where, fmt::format("start_mode.offsets: {} is not TOPIC-PARTITION, such as \"orders-0\", "
+                                              "for a topic that this source reads",
+                                              Excerpt(entry.key)));
+    }
+    result[*partition] = WholeNumber(entry, 0);
+  }
+  return result;
+}
+
+/// Takes from `config` what only a consumer knows, or what we do in librdkafka's place.
+void TakeConsumerKeys(Properties& config, SourceSettings& settings, Warnings& warnings) {
+  const auto take = [&](std::string_view key) { return TakeProperty(config, key); };
+  for (const std::string_view key : kIdleConsumerKeys) take(key);
+  for (const std::string_view key : kManagedConsumerKeys) {
+    if (const auto given = take(key)) {
+      warnings.Add(given->where, fmt::format("kafka.config: {} has no effect, since the engine sets it", key));
+    }
+  }
+  for (const std::string_view key : {"enable.auto.commit", "auto.commit.enable", "enable.auto.offset.store"}) {
+    if (const auto given = take(key); given && !EqualsIgnoringCase(given->value, "false")) {
+      warnings.Add(given->where, fmt::format("kafka.config: {} stays off, since it would commit rows that no sink has "
+                                             "stored; the group's offsets follow the checkpoints",
+                                             key));
+    }
+  }
+  if (const auto given = take("group.id"); given && given->value != settings.group) {
+    warnings.Add(given->where, "kafka.config: group.id has no effect, as in SeaTunnel; set the option consumer.group");
+  }
+  if (const auto given = take("auto.offset.reset")) settings.start.reset = ReadOffsetReset(*given);
+  if (const auto given = take("max.poll.records")) {
+    settings.max_batch_rows = std::min(kBatchRows, static_cast<size_t>(WholeNumber(*given, 1)));
+  }
+  if (const auto given = take("fetch.min.bytes")) settings.min_fetch_bytes = WholeNumber(*given, 0);
+  for (const std::string_view key : {"fetch.message.max.bytes", "max.partition.fetch.bytes"}) {
+    if (const auto given = take(key)) settings.max_fetch_bytes = WholeNumber(*given, 0);
+  }
+  if (const auto given = take("fetch.max.bytes")) {
+    settings.max_fetch_bytes = std::min(settings.max_fetch_bytes, WholeNumber(*given, 0));
+  }
+  if (auto given = take("request.timeout.ms")) {  // In librdkafka, only a producer reads this key.
+    constexpr int64_t kLongest = 300'000;
+    config.insert(config.begin(),
+                  {"socket.timeout.ms", std::to_string(std::min(WholeNumber(*given, 10), kLongest)), given->where});
+  }
+}
+
+void AdaptToEmbeddedCluster(Properties& config, SourceSettings& settings) {
+  std::string unused = "bootstrap.servers";
+  if (settings.start.mode != StartMode::kEarliest) unused += ", start_mode";
+  for (const Property& property : config) {
+    if (IsSecurityKey(property.key)) unused += ", " + property.key;
+  }
+  LogInfo("reading {} from the start of the embedded cluster, and setting aside {}", settings.subscription.text(),
+          unused);
+  std::erase_if(config, [](const Property& property) { return IsSecurityKey(property.key); });
+  settings.start = {.mode = StartMode::kEarliest};
+  settings.commit_on_checkpoint = false;
+}
+
+}  // namespace
+
+bool IsKafkaSource(const StepSpec& step) {
+  return step.kind == StepKind::kSource && EqualsIgnoringCase(step.plugin, "Kafka");
+}
+
+OptionSpec<SourceOptions> SourceOptionSpec() {
+  using O = SourceOptions;
+  OptionSpec<O> spec("Kafka", "Reads the values of the records in Kafka topics.");
+  spec.Add("bootstrap.servers", &O::servers, "Brokers to contact first, separated by commas.")
+      .Required()
+      .Example("localhost:9092");
+  spec.Add("topic", &O::topic, "Topics to read, separated by commas; or a regular expression, with `pattern`.")
+      .Required();
+  spec.Add("pattern", &O::pattern, "Whether `topic` is a regular expression, which must match a topic's whole name.");
+  spec.Add("schema", &O::schema,
+           "The columns. Without it, the one column `content` is a row whose string `content` is the whole value.");
+  spec.Add("format", &O::format, "How a value is written. `text` is supported only without a `schema`.")
+      .Choices({{"json", Format::kJson}, {"text", Format::kText}})
+      .Unsupported({"canal_json", "debezium_json", "maxwell_json", "ogg_json", "avro", "protobuf", "native",
+                    "compatible_debezium_json", "compatible_kafka_connect_json"});
+  spec.Add("format_error_handle_way", &O::format_error_way,
+           "Whether a value that cannot be decoded ends the job, or is counted as rejected and skipped.")
+      .Choices({{"fail", FormatErrorWay::kFail}, {"skip", FormatErrorWay::kSkip}});
+  spec.Add("start_mode", &O::start_mode, "Where to begin when the job has no checkpoint.")
+      .Choices({{"group_offsets", StartMode::kGroupOffsets},
+                {"earliest", StartMode::kEarliest},
+                {"latest", StartMode::kLatest},
+                {"timestamp", StartMode::kTimestamp},
+                {"specific_offsets", StartMode::kSpecificOffsets}});
+  spec.Add("start_mode.timestamp", &O::start_timestamp, "The earliest record time to read, in epoch milliseconds.")
+      .RequiredWhen(&O::start_mode, StartMode::kTimestamp)
+      .Range(0, std::numeric_limits<int64_t>::max());
+  spec.Add("start_mode.offsets", &O::start_offsets,
+           "The first offset to read in each partition. A partition left out starts as with `group_offsets`.")
+      .RequiredWhen(&O::start_mode, StartMode::kSpecificOffsets)
+      .Example(R"({ "orders-0" = 5 })");
+  spec.Add("consumer.group", &O::group, "The group whose offsets are read and committed. The job does not join it.");
+  spec.Add("commit_on_checkpoint", &O::commit_on_checkpoint,
+           "Whether to commit each checkpoint's offsets to the group, for lag monitors and `group_offsets`.");
+  spec.Add("partition-discovery.interval-millis", &O::discovery_millis,
+           "How often a streaming job looks for new partitions and topics. If this is not positive, it warns of them "
+           "and reads them after a restart.");
+  spec.Add("fail_on_data_loss", &O::fail_on_data_loss,
+           "Whether the job stops when Kafka has deleted records that it has yet to read.");
+  spec.Add("unavailable.timeout-millis", &O::unavailable_millis,
+           "How long a running job waits for a broker, a leader or a topic before it fails.")
+      .Range(1, std::numeric_limits<int>::max());
+  spec.Add("kafka.config", &O::config, "Client properties, under Java's names or librdkafka's.")
+      .Example(R"({ auto.offset.reset = "earliest" })");
+  spec.Add(kEmbeddedClusterKey, &O::embedded_servers,
+           "Set by `--embedded-kafka`: an address to read instead, in plain text and from the start in each run.");
+
+  spec.Ignore("poll.timeout", "Records are passed on as they arrive.");
+  spec.Ignore("reader_cache_queue_size", "The engine sizes its own queues.");
+  for (const char* key : {"field_delimiter", "debezium_record_include_schema", "protobuf_*"}) {
+    spec.Ignore(key, "It belongs to another format.");
+  }
+  for (const char* key : {"table_list", "tables_configs"}) spec.Refuse(key, "Write one Kafka source for each table.");
+  spec.Refuse("start_mode.end_timestamp", "A batch job reads up to the end offsets that it sees at its start.");
+  spec.Refuse("ignore_no_leader_partition", "A partition without a leader is waited for.").UnlessEqual("false");
+  spec.Refuse("strip_schema_registry_header", "Values are decoded whole.").UnlessEqual("false");
+  for (const char* key : {"security.*", "ssl.*", "sasl.*", "kafka.security.*", "kafka.ssl.*", "kafka.sasl.*"}) {
+    spec.Refuse(key, "Security settings belong inside kafka.config.");
+  }
+  return spec;
+}
+
+SourceSettings ResolveSourceSettings(const SourceOptions& options, bool bounded, Warnings& warnings) {
+  if (options.format.value == Format::kText && options.schema) {
+    throw JobError(options.format.where, R"(format = "text" is not supported with a schema; use json)");
+  }
+  if (options.group.value.empty()) throw JobError(options.group.where, "the option \"consumer.group\" is empty");
+
+  SourceSettings settings{.subscription = Subscription(options.topic, options.pattern),
+                          .start = {.mode = options.start_mode, .timestamp = options.start_timestamp.value_or(0)},
+                          .settle = {.bounded = bounded, .fail_on_data_loss = options.fail_on_data_loss},
+                          .group = options.group.value,
+                          .commit_on_checkpoint = options.commit_on_checkpoint,
+                          .embedded = options.embedded_servers.has_value(),
+                          .unavailable_timeout = std::chrono::milliseconds(options.unavailable_millis)};
+  if (options.start_mode == StartMode::kSpecificOffsets) {
+    settings.start.offsets = ReadStartOffsets(options.start_offsets, settings.subscription);
+  }
+  if (options.discovery_millis > 0 && !bounded) {
+    settings.discovery_interval = std::chrono::milliseconds(std::min<int64_t>(options.discovery_millis, INT32_MAX));
+  }
+
+  Properties config = options.config;
+  TakeConsumerKeys(config, settings, warnings);
+  if (settings.embedded) AdaptToEmbeddedCluster(config, settings);
+  settings.client =
+      TranslateClientSettings(options.embedded_servers.value_or(options.servers), std::move(config), warnings);
+
+  auto& properties = settings.client.properties;
+  settings.read_committed = !EqualsIgnoringCase(settings.client.Get("isolation.level"), "read_uncommitted");
+  properties["isolation.level"] = settings.read_committed ? "read_committed" : "read_uncommitted";
+  properties["enable.auto.commit"] = "false";
+  properties["enable.auto.offset.store"] = "false";
+  properties.try_emplace("check.crcs", "true");
+  // The embedded cluster cannot be told not to, which librdkafka would report at each connection.
+  properties.try_emplace("allow.auto.create.topics", settings.embedded ? "true" : "false");
+  properties.try_emplace("fetch.error.backoff.ms", "100");
+  // A batch job learns that only markers are left from a fetch that has waited in vain.
+  if (bounded) properties.try_emplace("fetch.wait.max.ms", "50");
+  return settings;
+}
+
+}  // namespace etl::kafka

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "config/job_spec.h"
+#include "config/node.h"
+#include "config/option_spec.h"
+#include "connectors/kafka/client_settings.h"
+#include "connectors/kafka/cursor.h"
+#include "connectors/kafka/subscription.h"
+
+namespace etl::kafka {
+
+enum class Format { kJson, kText };
+enum class FormatErrorWay { kFail, kSkip };
+
+/// A Kafka source's block, as written.
+struct SourceOptions {
+  Located<std::string> servers;
+  Located<std::string> topic;
+  bool pattern = false;
+  std::optional<Node> schema;
+  Located<Format> format{Format::kJson};
+  FormatErrorWay format_error_way = FormatErrorWay::kFail;
+  Located<std::string> group{"SeaTunnel-Consumer-Group"};
+  bool commit_on_checkpoint = true;
+  StartMode start_mode = StartMode::kGroupOffsets;
+  std::optional<int64_t> start_timestamp;
+  Located<Properties> start_offsets;
+  int64_t discovery_millis = -1;
+  bool fail_on_data_loss = true;
+  int unavailable_millis = 120'000;
+  Properties config;
+  std::optional<Located<std::string>> embedded_servers;
+};
+
+inline constexpr std::string_view kEmbeddedClusterKey = "embedded_cluster";
+
+OptionSpec<SourceOptions> SourceOptionSpec();
+bool IsKafkaSource(const StepSpec& step);
+
+/// A Kafka source's block, checked and translated.
+struct SourceSettings {
+  Subscription subscription;
+  ClientSettings client;
+  StartRule start;
+  SettleRule settle;
+  std::string group;
+  bool commit_on_checkpoint = true;
+  bool read_committed = true;
+  bool embedded = false;
+  std::optional<std::chrono::milliseconds> discovery_interval;
+  std::chrono::milliseconds unavailable_timeout{};
+  size_t max_batch_rows = kBatchRows;
+  int64_t min_fetch_bytes = 1;
+  int64_t max_fetch_bytes = int64_t{1} << 20;
+};
+
+/// Connects to nothing. Throws JobError.
+SourceSettings ResolveSourceSettings(const SourceOptions& options, bool bounded, Warnings& warnings);
+
+}  // namespace etl::kafka

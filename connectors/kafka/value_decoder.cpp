@@ -1,0 +1,66 @@
+#include "connectors/kafka/value_decoder.h"
+
+#include <utility>
+#include <vector>
+
+#include "engine/data/column_builder.h"
+#include "engine/data/text.h"
+#include "engine/formats/json_decoder.h"
+
+namespace etl::kafka {
+namespace {
+
+class JsonValueDecoder final : public ValueDecoder {
+ public:
+  JsonValueDecoder(TablePtr table, const FieldUse& use) : decoder_(std::move(table), use) {}
+
+  std::optional<std::string> Add(std::string_view value, Origin origin) override { return decoder_.Add(value, origin); }
+  bool full() const override { return decoder_.full(); }
+  Batch Finish() override { return decoder_.Finish(); }
+
+ private:
+  JsonDecoder decoder_;
+};
+
+class ContentDecoder final : public ValueDecoder {
+ public:
+  explicit ContentDecoder(TablePtr table) : table_(std::move(table)), content_(table_->columns.front().type) {}
+
+  std::optional<std::string> Add(std::string_view value, Origin origin) override {
+    if (!IsValidUtf8(value)) return "the value is not UTF-8 text: " + Excerpt(value);
+    content_.child(0).Append(value);
+    content_.EndRow();
+    origins_.push_back(origin);
+    bytes_ += value.size();
+    return std::nullopt;
+  }
+
+  bool full() const override { return origins_.size() >= kBatchRows || bytes_ >= kBatchBytes; }
+
+  Batch Finish() override {
+    bytes_ = 0;
+    return Batch(table_, {content_.Finish()}, std::exchange(origins_, {}));
+  }
+
+ private:
+  TablePtr table_;
+  ColumnBuilder content_;
+  std::vector<Origin> origins_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<ValueDecoder> MakeJsonValueDecoder(TablePtr table, const FieldUse& use) {
+  return std::make_unique<JsonValueDecoder>(std::move(table), use);
+}
+
+Table ContentTable(std::string id) {
+  return {.id = std::move(id), .columns = {{"content", Type::Row({{"content", TypeId::kString}})}}};
+}
+
+std::unique_ptr<ValueDecoder> MakeContentDecoder(TablePtr table) {
+  return std::make_unique<ContentDecoder>(std::move(table));
+}
+
+}  // namespace etl::kafka
