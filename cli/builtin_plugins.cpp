@@ -1,6 +1,7 @@
 #include "cli/builtin_plugins.h"
 
 #include "connectors/jdbc/jdbc.h"
+#include "connectors/kafka/kafka_source.h"
 
 namespace etl {
 
@@ -8,6 +9,7 @@ Registry BuiltinPlugins() {
   Registry registry;
   registry.sinks.push_back(JdbcSinkPlugin());
 
+  registry.sources.push_back(KafkaSourcePlugin());
   return registry;
 }
 

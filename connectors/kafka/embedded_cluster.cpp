@@ -31,6 +31,16 @@ struct PartitionLoad {
   size_t bytes = 0;
 };
 
+void PointAt(const std::string& servers, JobSpec& job) {
+  for (StepSpec& step : job.steps) {
+    if (!IsKafkaSource(step)) continue;
+    std::vector<Node::Member> members = step.options.members();
+    std::erase_if(members, [](const Node::Member& member) { return member.key == kEmbeddedClusterKey; });
+    members.push_back({std::string(kEmbeddedClusterKey), step.where, Node::String(servers, step.where)});
+    step.options = Node::Object(std::move(members), step.options.where());
+  }
+}
+
 }  // namespace
 
 class EmbeddedCluster::Implementation {
@@ -133,14 +143,12 @@ EmbeddedCluster::~EmbeddedCluster() = default;
 
 void EmbeddedCluster::Redirect(JobSpec& job) {
   implementation_->CheckReaders(job);
-  const std::string servers = implementation_->Start();
-  for (StepSpec& step : job.steps) {
-    if (!IsKafkaSource(step)) continue;
-    std::vector<Node::Member> members = step.options.members();
-    std::erase_if(members, [](const Node::Member& member) { return member.key == kEmbeddedClusterKey; });
-    members.push_back({std::string(kEmbeddedClusterKey), step.where, Node::String(servers, step.where)});
-    step.options = Node::Object(std::move(members), step.options.where());
-  }
+  PointAt(implementation_->Start(), job);
+}
+
+void EmbeddedCluster::RedirectForCheck(JobSpec& job) const {
+  implementation_->CheckReaders(job);
+  PointAt("embedded.invalid:9092", job);
 }
 
 }  // namespace etl::kafka

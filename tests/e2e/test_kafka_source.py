@@ -30,7 +30,7 @@ def wait_for_no_lag(process, kafka, topic):
 
 
 def count_in_summary(result, what):
-    return int(re.findall(rf"([\d,]+) {what}", result.stderr)[-1].replace(",", ""))
+    return int(re.findall(rf"(\d+) {what}", result.stderr)[-1])
 
 
 @pytest.mark.threaded
@@ -325,5 +325,5 @@ def test_memory_stays_bounded_behind_a_stalled_sink(engine, kafka, job, lanes, p
     stalled.kill()
 
     flowing = engine.start(job(topic, sink="Blackhole {}", **options))
-    assert count_in_summary(flowing.wait(), "read") == count
+    assert count_in_summary(flowing.wait(), "rows read") == count
     assert flowing.peak_rss < 200 << 20
