@@ -19,7 +19,6 @@ namespace {
 /// Larger statements are no faster, and cost the server memory.
 constexpr size_t kMySqlStatementBytes = size_t{1} << 20;
 
-constexpr int kAccessDenied = 1045;
 constexpr int kUnknownTimeZone = 1298;
 constexpr int kTlsFailed = 2026;
 
@@ -31,15 +30,22 @@ DatabaseError MySqlError(const ::sql::SQLException& error) {
           fmt::format("{} (error {})", message, error.getErrorCode())};
 }
 
-std::unique_ptr<::sql::Connection> OpenMySqlSession(const Endpoint& endpoint, bool tls) {
+/// The client library checks a CA's file by itself. It takes the system's CAs only along with the host's name.
+bool VerifiesHost(const Tls& tls) {
+  return tls.mode == TlsMode::kVerifyHost || (tls.mode == TlsMode::kVerifyCa && tls.ca_file.empty());
+}
+
+std::unique_ptr<::sql::Connection> OpenMySqlSession(const Endpoint& endpoint) {
   static ::sql::Driver* const driver = get_driver_instance();  // Its first call is not safe on two threads.
   ::sql::ConnectOptionsMap options;
-  const auto set = [&](const std::string& name, const std::string& value) { options[name] = ::sql::SQLString(value); };
+  const auto set = [&](const std::string& name, const std::string& value) {
+    if (!value.empty()) options[name] = ::sql::SQLString(value);
+  };
   // To the connector, "localhost" alone means the Unix socket.
   set("hostName", fmt::format("tcp://[{}]:{}", endpoint.host, endpoint.port));
   set("userName", endpoint.user);
   set("password", endpoint.password.Reveal());
-  if (!endpoint.database.empty()) set("schema", endpoint.database);
+  set("schema", endpoint.database);
   set("OPT_CHARSET_NAME", "utf8mb4");
   set("characterSetResults", "utf8mb4");
   options["OPT_LOCAL_INFILE"] = 0;
@@ -49,18 +55,29 @@ std::unique_ptr<::sql::Connection> OpenMySqlSession(const Endpoint& endpoint, bo
     options["OPT_WRITE_TIMEOUT"] = static_cast<int>(endpoint.socket_timeout.count());
   }
   for (const auto& [name, value] : endpoint.client_options) set(name, value);
-  if (tls) {
-    const Tls& wanted = endpoint.tls;
+  if (const Tls& tls = endpoint.tls; tls.mode != TlsMode::kDisabled) {
     options["sslEnforce"] = true;
-    // A CA's file is checked without sslVerify, which adds the host's name and the system's CAs.
-    if (wanted.mode == TlsMode::kVerifyHost || (wanted.mode == TlsMode::kVerifyCa && wanted.ca_file.empty())) {
-      options["sslVerify"] = true;
-    }
-    if (!wanted.ca_file.empty()) set("sslCA", wanted.ca_file);
-    if (!wanted.certificate_file.empty()) set("sslCert", wanted.certificate_file);
-    if (!wanted.key_file.empty()) set("sslKey", wanted.key_file);
+    if (VerifiesHost(tls)) options["sslVerify"] = true;
+    set("sslCA", tls.ca_file);
+    set("sslCert", tls.certificate_file);
+    set("sslKey", tls.key_file);
   }
   return std::unique_ptr<::sql::Connection>(driver->connect(options));
+}
+
+/// Asked for TLS, the client library sends a server that has none the password in clear text, unless it verifies the
+/// host. So we first ask that way, with no password and trusting no one, and see how the attempt fails.
+bool OffersTls(const Endpoint& endpoint) {
+  try {
+    OpenMySqlSession({.host = endpoint.host,
+                      .port = endpoint.port,
+                      .tls = {.mode = TlsMode::kVerifyHost, .ca_file = "/dev/null"},
+                      .connect_timeout = endpoint.connect_timeout});
+    return true;
+  } catch (const ::sql::SQLException& error) {
+    if (error.getErrorCode() != kTlsFailed) throw;
+    return std::string_view(error.what()).find("server does not support") == std::string_view::npos;
+  }
 }
 
 ColumnKind MySqlColumnKind(const std::string& type) {
@@ -79,8 +96,6 @@ class MySqlConnection final : public Connection {
   explicit MySqlConnection(const Endpoint& endpoint) {
     try {
       Open(endpoint);
-      channel_.reset(session_->createStatement());
-      CheckTls(endpoint.tls);
       SetTimeZone(endpoint);
     } catch (const ::sql::SQLException& error) {
       throw MySqlError(error);
@@ -103,7 +118,7 @@ class MySqlConnection final : public Connection {
     const std::string where = fmt::format("TABLE_SCHEMA = {} AND TABLE_NAME = {}", schema, name);
     TableInfo info;
     for (const auto& row : Execute("SELECT COLUMN_NAME, DATA_TYPE, COALESCE(NUMERIC_SCALE, DATETIME_PRECISION, 0), "
-                                   "COLLATION_NAME, IS_NULLABLE, COLUMN_DEFAULT IS NOT NULL OR EXTRA <> '', EXTRA "
+                                   "COLLATION_NAME, EXTRA "
                                    "FROM information_schema.COLUMNS WHERE " +
                                    where + " ORDER BY ORDINAL_POSITION")) {
       info.columns.push_back({.name = row[0],
@@ -111,9 +126,7 @@ class MySqlConnection final : public Connection {
                               .kind = MySqlColumnKind(row[1]),
                               .scale = static_cast<int>(ParseInteger(row[2]).value_or(0)),
                               .blurs_values = (!row[3].empty() && !row[3].ends_with("_bin")) || row[1] == "timestamp",
-                              .not_null = row[4] == "NO",
-                              .has_default = row[5] == "1" || row[1] == "enum",
-                              .counts_up = row[6].find("auto_increment") != std::string::npos});
+                              .counts_up = row[4].find("auto_increment") != std::string::npos});
     }
     if (info.columns.empty()) return std::nullopt;
 
@@ -125,8 +138,7 @@ class MySqlConnection final : public Connection {
       info.unique_indexes.back().columns.push_back(row[1]);
       for (ColumnInfo& column : info.columns) column.blurs_values |= column.name == row[1] && !row[2].empty();
     }
-    // Only those who may change triggers can see them.
-    info.has_triggers = true;
+    info.has_triggers = true;  // For all we know: only those who may change triggers can see them.
     info.transactional = Execute(
                              "SELECT 1 FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE) "
                              "WHERE TRANSACTIONS = 'NO' AND " +
@@ -172,32 +184,28 @@ class MySqlConnection final : public Connection {
   }
 
  private:
-  void Open(const Endpoint& endpoint) {
-    try {
-      session_ = OpenMySqlSession(endpoint, endpoint.tls.mode != TlsMode::kDisabled);
-    } catch (const ::sql::SQLException& error) {
-      // Asked for TLS, some versions of the client library cannot log in to a server that has none.
-      const int code = error.getErrorCode();
-      if (endpoint.tls.mode != TlsMode::kPreferred || (code != kTlsFailed && code != kAccessDenied)) throw;
-      session_ = OpenMySqlSession(endpoint, false);
+  void Open(Endpoint endpoint) {
+    Tls& tls = endpoint.tls;
+    if (tls.mode != TlsMode::kDisabled && !VerifiesHost(tls) && !OffersTls(endpoint)) {
+      if (tls.mode != TlsMode::kPreferred) throw NoTlsError();
+      tls.mode = TlsMode::kDisabled;
+    }
+    session_ = OpenMySqlSession(endpoint);
+    channel_.reset(session_->createStatement());
+    if (tls.mode == TlsMode::kDisabled) return;
+
+    // Whatever it is told, the connector goes on in plain text if this server, unlike the one asked, has no TLS.
+    if (tls.mode != TlsMode::kPreferred && Status("Ssl_cipher").empty()) throw NoTlsError();
+    if (!tls.oldest_version.empty() && Status("Ssl_version") < tls.oldest_version) {
+      throw DatabaseError(Fault::kLasting, fmt::format("the url requires {}, but the server chose an older version", tls.oldest_version));
     }
   }
 
-  /// Whatever it is told, the connector goes on in plain text with a server that offers no TLS.
-  void CheckTls(const Tls& tls) {
-    if (tls.mode < TlsMode::kRequired && tls.oldest_version.empty()) return;
-    const auto status = [&](std::string_view name) {
-      const Rows rows = Execute(fmt::format("SHOW SESSION STATUS LIKE '{}'", name));
-      return rows.empty() ? "" : rows[0].at(1);
-    };
-    if (status("Ssl_cipher").empty()) {
-      if (tls.mode < TlsMode::kRequired) return;
-      throw DatabaseError(Fault::kLasting, "the url requires TLS, but the server does not offer it");
-    }
-    if (const std::string version = status("Ssl_version"); version < tls.oldest_version) {
-      throw DatabaseError(Fault::kLasting,
-                          fmt::format("the url requires {}, but the server chose {}", tls.oldest_version, version));
-    }
+  static DatabaseError NoTlsError() { return {Fault::kLasting, "the url requires TLS, but the server does not offer it"}; }
+
+  std::string Status(std::string_view name) {
+    const Rows rows = Execute(fmt::format("SHOW SESSION STATUS LIKE '{}'", name));
+    return rows.empty() ? "" : rows[0].at(1);
   }
 
   void SetTimeZone(const Endpoint& endpoint) {

@@ -1,6 +1,9 @@
 """How the Jdbc sink connects, and what it does when the database is slow, gone or busy."""
 
+import contextlib
 import socket
+import struct
+import threading
 
 import pytest
 
@@ -296,3 +299,34 @@ def test_tls_that_cannot_be_had_stops_the_job(engine, database, tls_dir, paramet
     stderr = upsert(engine, database, table, pairs(("a", 1)), status=1, url=url).stderr
     assert "cannot connect to" in stderr and any(word in stderr for word in ("TLS", "SSL", "certificate"))
     assert not database.has_table(table)
+
+
+@pytest.mark.parametrize("mode", ["PREFERRED", "REQUIRED"])
+def test_a_mysql_without_tls_never_hears_the_password(engine, sqlite, mode):
+    """MariaDB logs in by another method, so this plays a MySQL that has no TLS and has not cached the password."""
+
+    def packet(sequence, payload):
+        return struct.pack("<I", sequence << 24 | len(payload)) + payload
+
+    capabilities = struct.pack("<HBHHB10x", 0x8209, 45, 2, 0x28, 21)
+    greeting = b"\x0a8.4.0\0\1\0\0\0" + b"s" * 8 + b"\0" + capabilities + b"s" * 12 + b"\0caching_sha2_password\0"
+    heard = []
+
+    def serve():
+        with contextlib.suppress(OSError):  # The test has ended.
+            while True:
+                with server.accept()[0] as client:
+                    client.sendall(packet(0, greeting))
+                    if login := client.recv(4096):
+                        client.sendall(packet(2, b"\1\4"))  # Asks for the whole password.
+                        heard.append(login + client.recv(4096))
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        thread = threading.Thread(target=serve, daemon=True)
+        thread.start()
+        url = f"jdbc:mysql://127.0.0.1:{server.getsockname()[1]}/etl?sslMode={mode}"
+        engine.run(file_job(engine, [], PAIR, jdbc_sink(sqlite, "t", url=url, user="ann", password="MARKER")), status=1)
+        server.shutdown(socket.SHUT_RDWR)
+        thread.join()
+    assert len(heard) == (1 if mode == "PREFERRED" else 0)
+    assert not any(b"MARKER" in exchange for exchange in heard)
