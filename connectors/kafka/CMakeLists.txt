@@ -1,5 +1,4 @@
 find_package(absl REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET GLOBAL rdkafka>=2.0.2)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 
@@ -13,7 +12,6 @@ etl_add_library(
           fetcher.cpp
           jaas.cpp
           kafka_source.cpp
-          key_store.cpp
           lane_reader.cpp
           mock_cluster.cpp
           partition_tracker.cpp
@@ -22,4 +20,4 @@ etl_add_library(
           subscription.cpp
           value_decoder.cpp
   PUBLIC etl_engine PkgConfig::RDKAFKA
-  PRIVATE absl::cleanup OpenSSL::SSL PkgConfig::PCRE2)
+  PRIVATE absl::cleanup etl_tls PkgConfig::PCRE2)

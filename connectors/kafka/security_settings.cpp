@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "connectors/kafka/jaas.h"
-#include "connectors/kafka/key_store.h"
+#include "connectors/tls/key_store.h"
 #include "engine/data/text.h"
 
 namespace etl::kafka {

@@ -1,4 +1,4 @@
-#include "connectors/kafka/key_store.h"
+#include "connectors/tls/key_store.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
@@ -13,7 +13,7 @@
 #include <memory>
 #include <system_error>
 
-namespace etl::kafka {
+namespace etl {
 namespace {
 
 constexpr std::streamsize kMaxStoreBytes = std::streamsize{4} << 20;
@@ -152,4 +152,4 @@ std::string OpenSslCipherName(const std::string& standard_name) {
   return name == "(NONE)" || name.starts_with("TLS_") ? "" : name;
 }
 
-}  // namespace etl::kafka
+}  // namespace etl

@@ -6,7 +6,7 @@
 #include "config/job_error.h"
 #include "config/secret.h"
 
-namespace etl::kafka {
+namespace etl {
 
 /// What a trust store or a key store holds, as PEM.
 struct KeyStore {
@@ -30,4 +30,4 @@ KeyStore ReadStoreFile(const std::string& path, const Secret& store_password, co
 /// OpenSSL's name of a TLS 1.2 cipher suite that Java names so; empty if there is none.
 std::string OpenSslCipherName(const std::string& standard_name);
 
-}  // namespace etl::kafka
+}  // namespace etl
