@@ -21,4 +21,4 @@ etl_add_library(
           target.cpp
           writer.cpp
   PUBLIC etl_engine
-  PRIVATE absl::time PkgConfig::libpq SQLite::SQLite3 ${MYSQLCPPCONN_LIBRARY})
+  PRIVATE etl_tls absl::time PkgConfig::libpq SQLite::SQLite3 ${MYSQLCPPCONN_LIBRARY})

@@ -14,6 +14,7 @@
 
 #include "config/suggest.h"
 #include "connectors/jdbc/sql_text.h"
+#include "connectors/tls/key_store.h"
 #include "engine/data/number_text.h"
 #include "engine/data/text.h"
 
@@ -210,16 +211,26 @@ TlsMode ReadMySqlTlsMode(Driver driver, ParameterReader& reader) {
   return use == false || driver == Driver::kMariaDb ? kDisabled : kPreferred;
 }
 
+/// The PEM of the store that the parameters of either driver name, or nothing.
+std::string ReadStore(ParameterReader& reader, const std::string& mysql_name, const std::string& mariadb_name, bool with_key) {
+  const Property* location = reader.Take({mysql_name + "Url", mariadb_name});
+  const Secret password(reader.TakeText({mysql_name + "Password", mariadb_name + "Password"}));
+  reader.Take({mysql_name + "Type", mariadb_name + "Type"});  // The file's own bytes tell.
+  if (!location) return "";
+  const std::string path = location->value.substr(location->value.starts_with("file:") ? 5 : 0);
+  const KeyStore store = ReadStoreFile(path, password, password, {location->key, location->where});
+  if (store.certificates.empty()) ParameterReader::Fail(*location, "names a store that holds no certificate");
+  if (with_key && store.key.empty()) ParameterReader::Fail(*location, "names a store that holds no private key");
+  return with_key ? store.certificates + store.key.Reveal() : store.certificates;
+}
+
 void ReadMySqlTls(Driver driver, ParameterReader& reader, Tls& tls) {
   tls.mode = ReadMySqlTlsMode(driver, reader);
   tls.ca_file = reader.TakeText({"sslCa", "serverSslCert"});
   tls.certificate_file = reader.TakeText({"sslCert"});
   tls.key_file = reader.TakeText({"sslKey"});
-  if (const Property* store =
-          reader.Take({"trustCertificateKeyStoreUrl", "clientCertificateKeyStoreUrl", "trustStore", "keyStore"})) {
-    ParameterReader::Fail(*store,
-                          "names a Java key store; export it to PEM files, and give them as sslCa, sslCert and sslKey");
-  }
+  tls.trust_store = ReadStore(reader, "trustCertificateKeyStore", "trustStore", false);
+  tls.key_store = Secret(ReadStore(reader, "clientCertificateKeyStore", "keyStore", true));
   if (const Property* versions = reader.Take({"tlsVersions", "enabledTLSProtocols", "enabledSslProtocolSuites"})) {
     for (const std::string& word : WordsOf(versions->value, ',')) {
       const std::string_view version = TrimBlanks(word);
@@ -227,10 +238,10 @@ void ReadMySqlTls(Driver driver, ParameterReader& reader, Tls& tls) {
       if (tls.oldest_version.empty() || version < tls.oldest_version) tls.oldest_version = version;
     }
   }
+  if (tls.mode == TlsMode::kDisabled) return;
   // Whoever names a certificate does not mean plain text.
-  if (tls.mode != TlsMode::kDisabled && !tls.certificate_file.empty())
-    tls.mode = std::max(tls.mode, TlsMode::kRequired);
-  if (tls.mode != TlsMode::kDisabled && !tls.ca_file.empty()) tls.mode = std::max(tls.mode, TlsMode::kVerifyCa);
+  if (!tls.certificate_file.empty() || !tls.key_store.empty()) tls.mode = std::max(tls.mode, TlsMode::kRequired);
+  if (tls.NamesCa()) tls.mode = std::max(tls.mode, TlsMode::kVerifyCa);
 }
 
 void ReadMySqlParameters(Driver driver, ParameterReader& reader, Endpoint& endpoint) {

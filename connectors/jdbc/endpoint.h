@@ -23,7 +23,12 @@ struct Tls {
   std::string certificate_file;
   std::string key_file;
   Secret key_password;
+  // What Java key stores held, as PEM. It takes the place of the files.
+  std::string trust_store;
+  Secret key_store;
   std::string oldest_version;  // Such as "TLSv1.2"; empty for any.
+
+  bool NamesCa() const { return !ca_file.empty() || !trust_store.empty(); }
 };
 
 /// How to reach a database: a JDBC URL with its parameters understood.

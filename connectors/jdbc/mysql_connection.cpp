@@ -5,9 +5,13 @@
 #include <cppconn/resultset_metadata.h>
 #include <cppconn/statement.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <mutex>
+#include <system_error>
 
 #include "connectors/jdbc/connection.h"
 #include "engine/data/number_text.h"
@@ -30,9 +34,36 @@ DatabaseError MySqlError(const ::sql::SQLException& error) {
           fmt::format("{} (error {})", message, error.getErrorCode())};
 }
 
+/// The client library reads certificates and keys only from files. This one is in memory, so no key touches a disk.
+class PemFile {
+ public:
+  explicit PemFile(std::string_view text) {
+    if (text.empty()) return;
+    descriptor_ = memfd_create("pem", MFD_CLOEXEC);
+    if (descriptor_ < 0 || write(descriptor_, text.data(), text.size()) != std::ssize(text)) {
+      const std::string cause = std::generic_category().message(errno);
+      close(descriptor_);
+      throw DatabaseError(Fault::kLasting, "cannot hold a key store in memory: " + cause);
+    }
+  }
+  PemFile(const PemFile&) = delete;
+  PemFile& operator=(const PemFile&) = delete;
+  ~PemFile() {
+    if (descriptor_ >= 0) close(descriptor_);
+  }
+
+  /// If there was no text, `other`.
+  std::string PathOr(const std::string& other) const {
+    return descriptor_ < 0 ? other : fmt::format("/proc/self/fd/{}", descriptor_);
+  }
+
+ private:
+  int descriptor_ = -1;
+};
+
 /// The client library checks a CA's file by itself. It takes the system's CAs only along with the host's name.
 bool VerifiesHost(const Tls& tls) {
-  return tls.mode == TlsMode::kVerifyHost || (tls.mode == TlsMode::kVerifyCa && tls.ca_file.empty());
+  return tls.mode == TlsMode::kVerifyHost || (tls.mode == TlsMode::kVerifyCa && !tls.NamesCa());
 }
 
 std::unique_ptr<::sql::Connection> OpenMySqlSession(const Endpoint& endpoint) {
@@ -55,12 +86,15 @@ std::unique_ptr<::sql::Connection> OpenMySqlSession(const Endpoint& endpoint) {
     options["OPT_WRITE_TIMEOUT"] = static_cast<int>(endpoint.socket_timeout.count());
   }
   for (const auto& [name, value] : endpoint.client_options) set(name, value);
-  if (const Tls& tls = endpoint.tls; tls.mode != TlsMode::kDisabled) {
+  const Tls& tls = endpoint.tls;
+  const PemFile trust_store(tls.trust_store);
+  const PemFile key_store(tls.key_store.Reveal());
+  if (tls.mode != TlsMode::kDisabled) {
     options["sslEnforce"] = true;
     if (VerifiesHost(tls)) options["sslVerify"] = true;
-    set("sslCA", tls.ca_file);
-    set("sslCert", tls.certificate_file);
-    set("sslKey", tls.key_file);
+    set("sslCA", trust_store.PathOr(tls.ca_file));
+    set("sslCert", key_store.PathOr(tls.certificate_file));
+    set("sslKey", key_store.PathOr(tls.key_file));
   }
   return std::unique_ptr<::sql::Connection>(driver->connect(options));
 }
