@@ -16,9 +16,8 @@ find_package(fmt REQUIRED)
 
 add_subdirectory(config)
 add_subdirectory(engine)
+add_subdirectory(transforms)
 add_subdirectory(connectors/jdbc)
-add_subdirectory(connectors/kafka)
-add_subdirectory(connectors/tls)
 
 add_subdirectory(cli)
 

@@ -1,0 +1,41 @@
+find_package(absl REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.40)
+
+etl_add_library(
+  etl_transforms
+  SOURCES columns.cpp
+          replace.cpp
+          split.cpp
+          sql/binder/expression_binder.cpp
+          sql/binder/operator_binder.cpp
+          sql/binder/scope.cpp
+          sql/binder/select_binder.cpp
+          sql/binder/type_rules.cpp
+          sql/functions/access.cpp
+          sql/functions/arithmetic.cpp
+          sql/functions/builtin.cpp
+          sql/functions/cast.cpp
+          sql/functions/comparison.cpp
+          sql/functions/date_pattern.cpp
+          sql/functions/decimal_math.cpp
+          sql/functions/encoding_functions.cpp
+          sql/functions/like.cpp
+          sql/functions/regex_functions.cpp
+          sql/functions/string_functions.cpp
+          sql/functions/vectorize.cpp
+          sql/operators/expression.cpp
+          sql/operators/frame.cpp
+          sql/operators/select.cpp
+          sql/parser/lexer.cpp
+          sql/parser/parser.cpp
+          sql/parser/printer.cpp
+          sql/sql_transform.cpp
+          text/java_pattern.cpp
+          text/java_property.cpp
+          text/regex.cpp
+          text/utf8.cpp
+  PUBLIC etl_engine
+  PRIVATE absl::time ICU::uc OpenSSL::Crypto PkgConfig::PCRE2)
+set_target_properties(etl_transforms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)

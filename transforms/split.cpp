@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/data/column_builder.h"
+#include "engine/data/text.h"
+#include "engine/data/value_text.h"
+#include "transforms/columns.h"
+#include "transforms/plugins.h"
+#include "transforms/text/regex.h"
+
+namespace etl {
+namespace {
+
+struct SplitOptions {
+  Located<std::string> field;
+  Located<std::string> separator;
+  Located<std::vector<std::string>> output_fields;
+};
+
+Regex CompileSeparator(const Located<std::string>& separator) {
+  try {
+    return Regex(separator.value);
+  } catch (const RegexError& error) {
+    throw JobError(separator.where, fmt::format("the separator {} is not a valid regular expression: {}",
+                                                Excerpt(separator.value), error.what()));
+  }
+}
+
+class BoundSplit : public BoundTransform {
+ public:
+  BoundSplit(const SplitOptions& options, const Table& input)
+      : column_(RequireColumn(input, options.field)),
+        input_columns_(input.columns.size()),
+        separator_(CompileSeparator(options.separator)) {
+    Table output = input;
+    for (const std::string& name : options.output_fields.value) {
+      targets_.push_back(PutStringColumn(output, name));
+      pieces_.emplace_back(TypeId::kString);
+    }
+    output_ = std::make_shared<const Table>(std::move(output));
+  }
+
+  TablePtr output() const override { return output_; }
+
+  FieldUse InputUse(const FieldUse& output_use) const override {
+    return UseOfRewrite(output_use, input_columns_, column_, targets_);
+  }
+
+  Batch Apply(const Batch& input, RowErrors& errors) override {
+    const ColumnPtr column = ToTextColumn(input.columns()[column_]);
+    const auto texts = column->View<std::string_view>();
+    for (size_t row = 0; row < input.size(); ++row) {
+      const size_t found = texts.IsNull(row) ? 0 : AppendPieces(texts[row]);
+      for (size_t missing = found; missing < pieces_.size(); ++missing) pieces_[missing].AppendNull();
+      if (found > 0 && !separator_.failure().empty()) {
+        errors.Add(row, fmt::format("column \"{}\": cannot split {}: {}", output_->columns[column_].name,
+                                    Excerpt(texts[row]), separator_.failure()));
+      }
+    }
+    std::vector<ColumnPtr> columns = input.columns();
+    columns.resize(output_->columns.size());
+    for (size_t i = 0; i < pieces_.size(); ++i) {
+      pieces_[i].Retain(*column);
+      columns[targets_[i]] = pieces_[i].Finish();
+    }
+    return DropFailed(input.WithColumns(output_, std::move(columns)), errors);
+  }
+
+ private:
+  /// Splits as Java's String.split with a limit does, and returns the number of pieces.
+  size_t AppendPieces(std::string_view text) {
+    size_t count = 0;
+    size_t begin = 0;
+    separator_.Start(text);
+    while (count + 1 < pieces_.size() && separator_.Next()) {
+      if (separator_.match_end() == 0) continue;  // An empty match at the start cuts nothing off.
+      pieces_[count++].AppendBorrowed(text.substr(begin, separator_.match_begin() - begin));
+      begin = separator_.match_end();
+    }
+    pieces_[count].AppendBorrowed(text.substr(begin));
+    return count + 1;
+  }
+
+  size_t column_;
+  size_t input_columns_;
+  Regex separator_;
+  std::vector<size_t> targets_;
+  std::vector<ColumnBuilder> pieces_;
+  TablePtr output_;
+};
+
+class SplitTransform : public Transform {
+ public:
+  SplitTransform(SplitOptions options, const PluginContext& context) : options_(std::move(options)) {
+    const auto& [names, where] = options_.output_fields;
+    if (names.empty()) throw JobError(where, "output_fields must name at least one column");
+    for (auto name = names.begin(); name != names.end(); ++name) {
+      if (std::find(names.begin(), name, *name) != name) {
+        throw JobError(where, fmt::format("output_fields names \"{}\" twice; give each piece its own name", *name));
+      }
+    }
+    const std::string& separator = options_.separator.value;
+    CompileSeparator(options_.separator);  // Its faults do not wait for a schema.
+    if (separator == "|" || separator == "." || separator == "$" || separator == "^") {
+      context.warnings.Add(options_.separator.where,
+                           fmt::format(R"(the separator is a regular expression, in which "{0}" has a special )"
+                                       R"(meaning; write "\\{0}" for the character)",
+                                       separator));
+    }
+  }
+
+  std::unique_ptr<BoundTransform> Bind(const TablePtr& input) const override {
+    return std::make_unique<BoundSplit>(options_, *input);
+  }
+
+ private:
+  SplitOptions options_;
+};
+
+}  // namespace
+
+Plugin<Transform> SplitPlugin() {
+  using O = SplitOptions;
+  OptionSpec<O> spec("Split", "Splits the text of one column into several string columns.");
+  spec.Add("split_field", &O::field, "The column to split, of any type. It stays in the output.").Required();
+  spec.Add("separator", &O::separator, "A Java regular expression that matches what lies between the pieces.")
+      .Required();
+  spec.Add("output_fields", &O::output_fields,
+           "The columns for the pieces. The last keeps the rest of the text, and a missing piece is null. A column "
+           "that exists is overwritten.")
+      .Required();
+  return MakePlugin<Transform, SplitTransform>(std::move(spec));
+}
+
+}  // namespace etl

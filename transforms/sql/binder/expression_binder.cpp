@@ -1,0 +1,260 @@
+#include "transforms/sql/binder/expression_binder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "config/suggest.h"
+#include "engine/data/column_builder.h"
+#include "engine/data/number_text.h"
+#include "engine/data/text.h"
+#include "engine/data/value_text.h"
+#include "transforms/sql/functions/operators.h"
+#include "transforms/sql/parser/printer.h"
+#include "transforms/sql/query_error.h"
+
+namespace etl::sql {
+namespace {
+
+constexpr std::string_view kAggregates[] = {"AVG", "COUNT", "MAX", "MIN", "SUM"};
+
+/// The literal that the expression is, inside any parentheses, if it is a number or text.
+const Expr* LiteralOf(const Expr* expr) {
+  while (expr != nullptr && expr->kind == ExprKind::kParentheses) expr = &expr->operands[0];
+  return expr != nullptr && (expr->kind == ExprKind::kNumber || expr->kind == ExprKind::kString) ? expr : nullptr;
+}
+
+ColumnPtr ParseConstant(const Type& type, std::string_view text, size_t offset) {
+  ColumnBuilder builder(type, 1);
+  if (!AppendParsed(builder, text)) throw QueryError(offset, WhyNotParsed(type, text));
+  return builder.Finish();
+}
+
+/// Digits alone are the first of int, bigint and decimal that holds them. Any other number is a double.
+Type TypeOfNumber(std::string_view number) {
+  if (number.find_first_of(".eE") != std::string_view::npos) return TypeId::kDouble;
+  if (const auto value = ParseInteger(number))
+    return FitsInteger(TypeId::kInt, *value) ? TypeId::kInt : TypeId::kBigInt;
+  return ExactTypeOf(number).value_or(TypeId::kDouble);
+}
+
+/// Evaluates a call of constants. Gives nullptr if it fails, with the cause in `errors`.
+ColumnPtr TryFold(BoundFunction& function, std::span<const ExpressionPtr> arguments, RowErrors& errors) {
+  std::vector<ColumnPtr> constants;
+  for (const ExpressionPtr& argument : arguments) {
+    constants.push_back(argument->constant());
+    if (!constants.back()) return nullptr;
+  }
+  const ColumnPtr value = function.Call(constants, 1, errors);
+  return errors.empty() ? value : nullptr;
+}
+
+ExpressionPtr FoldedCall(FunctionPtr function, std::vector<ExpressionPtr> arguments, CallSite site) {
+  RowErrors errors;
+  if (const ColumnPtr value = TryFold(*function, arguments, errors)) return MakeConstant(*value);
+  return MakeCall(std::move(function), std::move(arguments), std::move(site));
+}
+
+}  // namespace
+
+ExpressionBinder::ExpressionBinder(Scope& scope, const FunctionCatalog& functions, std::string column)
+    : scope_(scope), functions_(functions), column_(std::move(column)) {}
+
+ExpressionPtr ExpressionBinder::BindCondition(const Expr& expr) {
+  const Operand condition = Bind(expr);
+  if (condition.type().id() != TypeId::kBoolean && condition.type().id() != TypeId::kNull) {
+    throw QueryError(expr.offset, fmt::format("{} is of type {}, not a condition; compare it with something",
+                                              Describe(expr), condition.type().ToString()));
+  }
+  return Convert(condition, TypeId::kBoolean).expression;
+}
+
+ExpressionBinder::Operand ExpressionBinder::Bind(const Expr& expr) { return {BindNode(expr), &expr}; }
+
+std::vector<ExpressionBinder::Operand> ExpressionBinder::BindAll(std::span<const Expr> exprs) {
+  std::vector<Operand> operands;
+  for (const Expr& expr : exprs) operands.push_back(Bind(expr));
+  return operands;
+}
+
+ExpressionPtr ExpressionBinder::BindNode(const Expr& expr) {
+  switch (expr.kind) {
+    case ExprKind::kNull:
+      return MakeConstant(*NullColumn(TypeId::kNull, 1));
+    case ExprKind::kBoolean:
+      return MakeConstant(*ParseConstant(TypeId::kBoolean, expr.text, expr.offset));
+    case ExprKind::kNumber:
+      return MakeConstant(*ParseConstant(TypeOfNumber(expr.text), expr.text, expr.offset));
+    case ExprKind::kString:
+      return MakeConstant(*ParseConstant(TypeId::kString, expr.text, expr.offset));
+    case ExprKind::kColumn:
+      return BindColumn(expr);
+    case ExprKind::kParentheses:
+      return BindNode(expr.operands[0]);
+    case ExprKind::kSign:
+      return BindSign(expr);
+    case ExprKind::kArithmetic:
+      return BindArithmeticRun(expr);
+    case ExprKind::kConcat:
+      return BindBuiltin(*FindBuiltin("CONCAT"), expr);
+    case ExprKind::kNot:
+      return Negate(BindCondition(expr.operands[0]), expr);
+    case ExprKind::kAnd:
+    case ExprKind::kOr:
+      return BindConnective(expr);
+    case ExprKind::kCase:
+      return BindCase(nullptr, expr);
+    case ExprKind::kSimpleCase:
+      return Sharing(expr.operands[0], [&](const Operand& value) { return BindCase(&value, expr); });
+    case ExprKind::kCast:
+      return BindCastExpr(expr);
+    case ExprKind::kCall:
+      return BindCall(expr);
+    default:
+      return expr.negated ? Negate(BindPredicate(expr), expr) : BindPredicate(expr);
+  }
+}
+
+ExpressionPtr ExpressionBinder::BindColumn(const Expr& expr) {
+  const Scope::Reference reference = scope_.Resolve(expr.names);
+  ExpressionPtr value = scope_.Read(reference.path, reference.field->type, true);
+  const Name* owner = &expr.names[expr.names.size() - reference.rest.size() - 1];
+  for (const Name& name : reference.rest) {
+    const Type& type = value->type();
+    FunctionPtr step = type.id() == TypeId::kMap
+                           ? BindMapValue(type, ParseConstant(type.children()[0].type, name.text, name.offset))
+                           : BindRowMember(type, RequireMember(type, *owner, name));
+    value = MakeCall(std::move(step), {value}, SiteOf(expr, {}));
+    owner = &name;
+  }
+  return value;
+}
+
+ExpressionPtr ExpressionBinder::BindCastExpr(const Expr& expr) {
+  return Cast(Bind(expr.operands[0]), CastTarget(expr.names), expr);
+}
+
+ExpressionPtr ExpressionBinder::BindCall(const Expr& expr) {
+  if (const BuiltinFunction* function = FindBuiltin(expr.text)) {
+    if (!function->TakesCount(expr.operands.size())) {
+      throw QueryError(expr.offset,
+                       fmt::format("{} cannot take {} argument{}; write {}", expr.text, expr.operands.size(),
+                                   expr.operands.size() == 1 ? "" : "s", function->doc.syntax));
+    }
+    if (function->form == BuiltinFunction::Form::kCoalesce) return MakeCoalesce(Unify(BindAll(expr.operands), expr));
+    return function->form == BuiltinFunction::Form::kNullIf ? BindNullIf(expr) : BindBuiltin(*function, expr);
+  }
+  if (const UserFunction* function = functions_.Find(expr.text)) return BindUserFunction(*function, expr);
+  if (std::ranges::count(kAggregates, AsciiUpper(expr.text)) > 0) {
+    throw QueryError(expr.offset, fmt::format("the aggregate {} is not supported", AsciiUpper(expr.text)));
+  }
+  std::vector<std::string> names = BuiltinNames();
+  for (std::string& name : functions_.Names()) names.push_back(std::move(name));
+  const std::string suggestion = DidYouMean(expr.text, names);
+  throw QueryError(
+      expr.offset,
+      fmt::format("there is no function {}{}", expr.text,
+                  suggestion.empty() ? "; if it is a UDF, put its library in lib/ or name it with --lib" : suggestion));
+}
+
+ExpressionPtr ExpressionBinder::BindBuiltin(const BuiltinFunction& function, const Expr& expr) {
+  std::vector<Operand> operands = BindAll(expr.operands);
+  std::vector<Argument> arguments;
+  for (Operand& operand : operands) {
+    const ParameterKind kind = function.parameters[std::min(arguments.size(), function.parameters.size() - 1)];
+    operand = ConvertArgument(operand, kind, function.name());
+    arguments.push_back({operand.type(), operand.expression->constant()});
+  }
+  try {
+    return Call(function.bind(arguments), operands, expr);
+  } catch (const ArgumentError& error) {
+    throw QueryError(expr.offset, fmt::format("{}: {}", function.name(), error.what()));
+  }
+}
+
+ExpressionPtr ExpressionBinder::BindUserFunction(const UserFunction& function, const Expr& expr) {
+  const std::vector<Operand> operands = BindAll(expr.operands);
+  std::vector<ExpressionPtr> arguments;
+  std::vector<Type> types;
+  std::string signature;
+  for (const Operand& operand : operands) {
+    signature += (types.empty() ? "" : ", ") + operand.type().ToString();
+    arguments.push_back(operand.expression);
+    types.push_back(operand.type());
+  }
+  try {
+    // Never folded: nothing says that it gives the same result twice.
+    return MakeCall(function.Bind(types), std::move(arguments), SiteOf(expr, operands));
+  } catch (const ArgumentError& error) {
+    throw QueryError(expr.offset, fmt::format("{} cannot take ({}): {}", expr.text, signature, error.what()));
+  }
+}
+
+ExpressionBinder::Operand ExpressionBinder::ConvertArgument(const Operand& argument, ParameterKind kind,
+                                                            std::string_view function) {
+  const Type& type = argument.type();
+  const bool is_bytes = type.id() == TypeId::kBytes;
+  if (kind == ParameterKind::kAny || (kind == ParameterKind::kOctets && is_bytes)) return argument;
+  if (kind == ParameterKind::kInteger) {
+    if (type.IsInteger()) return argument;
+    if (type.IsNumeric() || type.id() == TypeId::kString || type.id() == TypeId::kNull) {
+      return Convert(argument, TypeId::kBigInt);
+    }
+  } else if (kind == ParameterKind::kTexts || !(type.IsNested() || is_bytes)) {
+    return Convert(argument, TypeId::kString);
+  }
+  throw QueryError(argument.source->offset, fmt::format("{} needs {} here, but {} is of type {}", function,
+                                                        kind == ParameterKind::kInteger ? "an integer" : "text",
+                                                        Describe(*argument.source), type.ToString()));
+}
+
+ExpressionBinder::Operand ExpressionBinder::Convert(const Operand& operand, const Type& type) {
+  if (operand.type() == type) return operand;
+  // Text that cannot be what it is used as is a fault in the query, whether or not a row gets there.
+  if (const Expr* literal = LiteralOf(operand.source); literal != nullptr && literal->kind == ExprKind::kString) {
+    RowErrors errors;
+    const ColumnPtr value = TryFold(*BindCast(operand.type(), type), {&operand.expression, 1}, errors);
+    if (!value) throw QueryError(literal->offset, errors.errors().front().cause);
+  }
+  return {Cast(operand, type, *operand.source), operand.source};
+}
+
+ExpressionPtr ExpressionBinder::Cast(const Operand& operand, const Type& type, const Expr& site) {
+  if (operand.type() == type) return operand.expression;
+  ExpressionPtr value = operand.expression;
+  // A literal such as 0.1 becomes a decimal from its digits, and not from the nearest double.
+  if (const Expr* literal = LiteralOf(operand.source); literal != nullptr && type.id() == TypeId::kDecimal) {
+    value = MakeConstant(*ParseConstant(TypeId::kString, literal->text, literal->offset));
+  }
+  FunctionPtr cast = BindCast(value->type(), type);
+  if (!cast) {
+    throw QueryError(site.offset, fmt::format("{} cannot be cast from {} to {}", Describe(*operand.source),
+                                              value->type().ToString(), type.ToString()));
+  }
+  return FoldedCall(std::move(cast), {value}, SiteOf(site, {}));
+}
+
+ExpressionPtr ExpressionBinder::Call(FunctionPtr function, std::span<const Operand> arguments, const Expr& site) {
+  std::vector<ExpressionPtr> expressions;
+  for (const Operand& argument : arguments) expressions.push_back(argument.expression);
+  return FoldedCall(std::move(function), std::move(expressions), SiteOf(site, arguments));
+}
+
+CallSite ExpressionBinder::SiteOf(const Expr& site, std::span<const Operand> arguments) const {
+  constexpr size_t kMostWitnesses = 6;
+  CallSite result{.source = &site, .column = column_};
+  for (size_t i = 0; i < arguments.size() && result.witnesses.size() < kMostWitnesses; ++i) {
+    if (arguments[i].expression->constant() || IsSecretOperand(site, i)) continue;
+    result.witnesses.push_back({i, arguments[i].source == &site ? nullptr : arguments[i].source});
+  }
+  return result;
+}
+
+OperandType ExpressionBinder::TypeOf(const Operand& operand) {
+  const Expr* literal = LiteralOf(operand.source);
+  if (literal == nullptr || operand.type().IsInteger()) return {operand.type()};
+  return {operand.type(), ExactTypeOf(literal->text)};
+}
+
+}  // namespace etl::sql

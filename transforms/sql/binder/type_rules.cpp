@@ -1,0 +1,186 @@
+#include "transforms/sql/binder/type_rules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "config/suggest.h"
+#include "engine/data/number_text.h"
+#include "engine/data/text.h"
+#include "transforms/sql/query_error.h"
+
+namespace etl::sql {
+namespace {
+
+using enum TypeId;
+
+/// The places that a double or text is given when it must become a decimal, and the whole digits that a product keeps.
+constexpr int kUsualDigits = 18;
+
+bool IsExactNumber(const Type& type) { return type.IsInteger() || type.id() == kDecimal; }
+bool IsDateOrTimestamp(const Type& type) { return type.id() == kDate || type.id() == kTimestamp; }
+int WholeDigits(const Type& decimal) { return decimal.precision() - decimal.scale(); }
+
+Type DecimalWith(int whole_digits, int scale) {
+  return Type::Decimal(std::clamp(whole_digits + scale, 1, kMaxDecimalPrecision), scale);
+}
+
+Type AsDecimal(const OperandType& number) {
+  if (number.exact) return *number.exact;
+  switch (number.type.id()) {
+    case kDecimal:
+      return number.type;
+    case kTinyInt:
+      return DecimalWith(3, 0);
+    case kSmallInt:
+      return DecimalWith(5, 0);
+    case kInt:
+      return DecimalWith(10, 0);
+    case kBigInt:
+      return DecimalWith(19, 0);
+    default:
+      return Type::Decimal(kMaxDecimalPrecision, kUsualDigits);
+  }
+}
+
+Type ProductType(const Type& left, const Type& right) {
+  const int whole = WholeDigits(left) + WholeDigits(right);
+  // All digits are kept, unless that would leave little room before the point.
+  const int room = std::max({kMaxDecimalPrecision - std::min(whole, kUsualDigits), left.scale(), right.scale()});
+  return DecimalWith(whole, std::min(left.scale() + right.scale(), room));
+}
+
+BinaryTypes DecimalArithmeticTypes(char symbol, const OperandType& left, const OperandType& right) {
+  const Type a = AsDecimal(left);
+  const Type b = AsDecimal(right);
+  if (symbol == '*') return {a, b, ProductType(a, b)};
+  // Only the operands that were decimals to begin with decide where a quotient is rounded.
+  if (symbol == '/') {
+    return {a, b, DecimalWith(WholeDigits(a) + b.scale() + 1, std::max(left.type.scale(), right.type.scale()))};
+  }
+  return {a, b, DecimalWith(std::max(WholeDigits(a), WholeDigits(b)) + 1, std::max(a.scale(), b.scale()))};
+}
+
+/// The type that text is read as, to be compared with `other`.
+Type TypeForText(const OperandType& text, const Type& other) {
+  if (IsDateOrTimestamp(other)) return kTimestamp;
+  if (!IsExactNumber(other)) return other;
+  if (text.exact) return *text.exact;
+  const int room = kMaxDecimalPrecision - WholeDigits(AsDecimal({other}));
+  return Type::Decimal(kMaxDecimalPrecision, std::max(other.scale(), std::min(room, kUsualDigits)));
+}
+
+Type TypeToCompare(const OperandType& operand, const OperandType& other) {
+  if (operand.type.id() == kNull) return other.type.id() == kNull ? kBoolean : other.type;
+  if (operand.type.id() == kString && other.type.id() != kNull) return TypeForText(operand, other.type);
+  if (operand.exact && IsExactNumber(other.type)) return *operand.exact;
+  return operand.type;
+}
+
+Type CommonNumberType(std::span<const OperandType> values) {
+  const auto any = [&](TypeId id) {
+    return std::ranges::any_of(values, [id](const OperandType& value) { return value.type.id() == id; });
+  };
+  TypeId widest = kTinyInt;
+  int whole = 0;
+  int scale = 0;
+  for (const OperandType& value : values) {
+    widest = std::max(widest, value.type.id());
+    whole = std::max(whole, WholeDigits(AsDecimal(value)));
+    scale = std::max(scale, AsDecimal(value).scale());
+  }
+  if (widest == kDecimal) return DecimalWith(whole, scale);
+  return widest == kFloat && (any(kInt) || any(kBigInt)) ? kDouble : widest;
+}
+
+int TypeParameter(const Name& parameter, int least, int most, std::string_view what) {
+  const std::optional<int64_t> value = ParseInteger(parameter.text);
+  if (!value || *value < least || *value > most) {
+    throw QueryError(parameter.offset, fmt::format("this decimal's {} must be from {} to {}", what, least, most));
+  }
+  return static_cast<int>(*value);
+}
+
+}  // namespace
+
+std::optional<Type> ExactTypeOf(std::string_view number) {
+  const std::optional<NumberDigits> digits = ParseDigits(number);
+  if (!digits) return std::nullopt;
+  const int64_t whole = std::max<int64_t>(digits->point, 0);
+  const int64_t scale = std::max<int64_t>(digits->size() - digits->point, 0);
+  if (whole + scale > kMaxDecimalPrecision) return std::nullopt;
+  return DecimalWith(static_cast<int>(whole), static_cast<int>(scale));
+}
+
+std::optional<BinaryTypes> ArithmeticTypes(char symbol, const OperandType& left, const OperandType& right) {
+  if (left.type.id() == kNull) return ArithmeticTypes(symbol, {kInt}, right);
+  if (right.type.id() == kNull) return ArithmeticTypes(symbol, left, {kInt});
+  if (!left.type.IsNumeric() || !right.type.IsNumeric()) return std::nullopt;
+  const TypeId widest = std::max({left.type.id(), right.type.id(), kInt});
+  if (widest == kDecimal) return DecimalArithmeticTypes(symbol, left, right);
+  if (widest <= kBigInt) return BinaryTypes{left.type, right.type, widest};
+  // A float is stored as the double that it widens to.
+  const auto floating = [](const Type& type) { return type.IsFloating() ? type : kDouble; };
+  return BinaryTypes{floating(left.type), floating(right.type), kDouble};
+}
+
+std::optional<BinaryTypes> ComparisonTypes(const OperandType& left, const OperandType& right) {
+  Type a = TypeToCompare(left, right);
+  Type b = TypeToCompare(right, left);
+  if (a.IsNested() || b.IsNested()) return std::nullopt;
+  if (a.IsNumeric() && b.IsNumeric()) {
+    if (a.IsInteger() && b.id() == kDecimal) a = AsDecimal({a});
+    if (b.IsInteger() && a.id() == kDecimal) b = AsDecimal({b});
+  } else if (a != b) {
+    if (!IsDateOrTimestamp(a) || !IsDateOrTimestamp(b)) return std::nullopt;
+    a = b = kTimestamp;
+  }
+  return BinaryTypes{a, b, kBoolean};
+}
+
+std::optional<Type> CommonType(std::span<const OperandType> values) {
+  std::vector<OperandType> known;
+  for (const OperandType& value : values) {
+    if (value.type.id() != kNull) known.push_back(value);
+  }
+  if (known.empty()) return kNull;
+  const auto all = [&](auto test) { return std::ranges::all_of(known, test); };
+  if (all([&](const OperandType& value) { return value.type == known[0].type; })) return known[0].type;
+  if (all([](const OperandType& value) { return value.type.IsNumeric(); })) return CommonNumberType(known);
+  if (all([](const OperandType& value) { return IsDateOrTimestamp(value.type); })) return kTimestamp;
+  const bool has_text = !all([](const OperandType& value) { return value.type.id() != kString; });
+  if (has_text && all([](const OperandType& value) { return !value.type.IsNested() && value.type.id() != kBytes; })) {
+    return kString;
+  }
+  return std::nullopt;
+}
+
+Type CastTarget(std::span<const Name> spelling) {
+  constexpr std::pair<std::string_view, TypeId> kTargets[] = {
+      {"STRING", kString}, {"VARCHAR", kString},      {"BOOLEAN", kBoolean},   {"TINYINT", kTinyInt},
+      {"BYTE", kTinyInt},  {"SMALLINT", kSmallInt},   {"SHORT", kSmallInt},    {"INT", kInt},
+      {"INTEGER", kInt},   {"BIGINT", kBigInt},       {"LONG", kBigInt},       {"FLOAT", kFloat},
+      {"DOUBLE", kDouble}, {"DECIMAL", kDecimal},     {"BYTES", kBytes},       {"DATE", kDate},
+      {"TIME", kTime},     {"TIMESTAMP", kTimestamp}, {"DATETIME", kTimestamp}};
+  const Name& name = spelling.front();
+  const std::string upper = AsciiUpper(name.text);
+  const auto* target = std::ranges::find(kTargets, upper, [](const auto& pair) { return pair.first; });
+  if (target == std::end(kTargets)) {
+    std::vector<std::string> names;
+    for (const auto& [known, id] : kTargets) names.emplace_back(known);
+    throw QueryError(name.offset, fmt::format("there is no type {}{}", name.text, DidYouMean(name.text, names)));
+  }
+  // As in SeaTunnel, the length in VARCHAR(20) or TIMESTAMP(3) cuts nothing off.
+  if (target->second != kDecimal) return target->second;
+  if (spelling.size() < 2 || spelling.size() > 3) {
+    throw QueryError(name.offset, "a decimal needs its precision and scale, as in DECIMAL(10, 2)");
+  }
+  const int precision = TypeParameter(spelling[1], 1, kMaxDecimalPrecision, "precision");
+  return Type::Decimal(precision, spelling.size() == 3 ? TypeParameter(spelling[2], 0, precision, "scale") : 0);
+}
+
+}  // namespace etl::sql

@@ -1,0 +1,41 @@
+#pragma once
+
+// Which types the operands of an operator are converted to, and what comes out. These are SeaTunnel's rules; they are
+// all in this file, so that another dialect is another set of them and not another binder.
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "engine/data/type.h"
+#include "transforms/sql/parser/ast.h"
+
+namespace etl::sql {
+
+/// What the rules need to know of an operand.
+struct OperandType {
+  Type type;
+  /// The decimal type that holds all digits of a literal such as 0.1 or '0.1'. Beside an exact number it is one too.
+  std::optional<Type> exact;
+};
+
+struct BinaryTypes {
+  Type left;
+  Type right;
+  Type result;
+};
+
+/// Nothing if the text is no number, or needs more than 38 digits.
+std::optional<Type> ExactTypeOf(std::string_view number);
+
+/// These give nothing if the operator does not apply.
+std::optional<BinaryTypes> ArithmeticTypes(char symbol, const OperandType& left, const OperandType& right);
+std::optional<BinaryTypes> ComparisonTypes(const OperandType& left, const OperandType& right);
+
+/// The type of a CASE or COALESCE with these values, if there is one.
+std::optional<Type> CommonType(std::span<const OperandType> values);
+
+/// The target of a cast: its name, then its parameters. Throws QueryError.
+Type CastTarget(std::span<const Name> spelling);
+
+}  // namespace etl::sql

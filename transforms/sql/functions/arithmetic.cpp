@@ -1,0 +1,84 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstdint>
+
+#include "transforms/sql/functions/decimal_math.h"
+#include "transforms/sql/functions/operators.h"
+#include "transforms/sql/functions/vectorize.h"
+
+namespace etl::sql {
+namespace {
+
+constexpr std::string_view kDivisionByZero = "division by zero";
+
+void FailOverflow(Result& out) {
+  const Type& type = out.builder().type();
+  const std::string_view mend = type.id() == TypeId::kInt      ? "; cast an operand to BIGINT"
+                                : type.id() == TypeId::kBigInt ? "; cast an operand to DECIMAL(38, 0)"
+                                                               : "";
+  out.Fail(fmt::format("the result overflows {}{}", type.ToString(), mend));
+}
+
+/// No operation on two bigints overflows 128 bits.
+void SetInteger(Result& out, Int128 value) {
+  const auto narrow = static_cast<int64_t>(value);
+  if (narrow != value || !FitsInteger(out.builder().type().id(), narrow)) [[unlikely]] {
+    return FailOverflow(out);
+  }
+  out.Set(narrow);
+}
+
+FunctionPtr BindIntegerArithmetic(char symbol, const Type& type) {
+  return Vectorize(type, [symbol](Result& out, int64_t left, int64_t right) {
+    if (symbol == '+') return SetInteger(out, Int128{left} + right);
+    if (symbol == '-') return SetInteger(out, Int128{left} - right);
+    if (symbol == '*') return SetInteger(out, Int128{left} * right);
+    if (right == 0) return out.Fail(kDivisionByZero);
+    if (right == -1) return SetInteger(out, symbol == '/' ? -Int128{left} : 0);  // The smallest bigint would trap.
+    out.Set(symbol == '/' ? left / right : left % right);
+  });
+}
+
+FunctionPtr BindDoubleArithmetic(char symbol) {
+  return Vectorize(TypeId::kDouble, [symbol](Result& out, double left, double right) {
+    if (symbol == '+') return out.Set(left + right);
+    if (symbol == '-') return out.Set(left - right);
+    if (symbol == '*') return out.Set(left * right);
+    out.Set(symbol == '/' ? left / right : std::fmod(left, right));
+  });
+}
+
+FunctionPtr BindDecimalArithmetic(char symbol, int left_scale, int right_scale, const Type& type) {
+  const auto operation = symbol == '+'   ? AddDecimals
+                         : symbol == '-' ? SubtractDecimals
+                         : symbol == '*' ? MultiplyDecimals
+                         : symbol == '/' ? DivideDecimals
+                                         : DecimalRemainder;
+  const bool divides = symbol == '/' || symbol == '%';
+  return Vectorize(type, [=](Result& out, Decimal left, Decimal right) {
+    if (divides && right.unscaled == 0) return out.Fail(kDivisionByZero);
+    const auto result = operation({left, left_scale}, {right, right_scale}, out.builder().type());
+    if (!result) return FailOverflow(out);
+    out.Set(*result);
+  });
+}
+
+}  // namespace
+
+FunctionPtr BindArithmetic(char symbol, const Type& left, const Type& right, const Type& result) {
+  if (result.IsInteger()) return BindIntegerArithmetic(symbol, result);
+  if (result.IsFloating()) return BindDoubleArithmetic(symbol);
+  return BindDecimalArithmetic(symbol, left.scale(), right.scale(), result);
+}
+
+FunctionPtr BindNegation(const Type& type) {
+  if (type.IsInteger()) {
+    return Vectorize(std::max(type.id(), TypeId::kInt),
+                     [](Result& out, int64_t value) { SetInteger(out, -Int128{value}); });
+  }
+  if (type.IsFloating()) return Vectorize(type, [](Result& out, double value) { out.Set(-value); });
+  return Vectorize(type, [](Result& out, Decimal value) { out.Set(Decimal{-value.unscaled}); });
+}
+
+}  // namespace etl::sql

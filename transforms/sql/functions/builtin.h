@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/plugin/function.h"
+
+namespace etl::sql {
+
+using FunctionPtr = std::unique_ptr<BoundFunction>;
+
+/// What the reference says of a function. The binder takes the name and the least number of arguments from `syntax`,
+/// and the tests run the example.
+struct FunctionDoc {
+  std::string_view syntax;  // "LPAD(s, n[, pad])"
+  std::string_view alias;
+  std::string_view summary;
+  std::string_view example;
+  std::string_view example_result;  // As a SQL literal.
+};
+
+/// What the binder converts an argument to.
+enum class ParameterKind {
+  kText,     // A string; a number, boolean, date or time becomes its text.
+  kOctets,   // As kText, or bytes.
+  kInteger,  // Any integer type; another number, or text, is cast.
+  kAny,      // Left as it is.
+  kTexts,    // This and all further arguments, each of any type, as their text.
+};
+
+/// What is known of an argument before any row is read.
+struct Argument {
+  Type type;
+  ColumnPtr constant;  // Absent if the value depends on the row.
+};
+
+struct BuiltinFunction {
+  /// All but kCall choose their own types or skip arguments, and so are built by the binder.
+  enum class Form { kCall, kCoalesce, kNullIf };
+
+  FunctionDoc doc;
+  std::vector<ParameterKind> parameters;
+  /// Takes the converted arguments. Throws ArgumentError.
+  FunctionPtr (*bind)(std::span<const Argument> arguments) = nullptr;
+  Form form = Form::kCall;
+
+  std::string_view name() const { return doc.syntax.substr(0, doc.syntax.find('(')); }
+  bool TakesCount(size_t arguments) const;
+};
+
+/// In the order of the reference.
+const std::vector<BuiltinFunction>& BuiltinFunctions();
+/// By name or alias, in any letter case.
+const BuiltinFunction* FindBuiltin(std::string_view name);
+std::vector<std::string> BuiltinNames();
+
+// Each file of functions has one of these, and BuiltinFunctions calls them all.
+void AddStringFunctions(std::vector<BuiltinFunction>& functions);
+void AddRegexFunctions(std::vector<BuiltinFunction>& functions);
+void AddEncodingFunctions(std::vector<BuiltinFunction>& functions);
+
+}  // namespace etl::sql

@@ -1,0 +1,37 @@
+#pragma once
+
+// The functions behind SQL's operators. The binder has already converted their operands as each requires.
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "transforms/sql/functions/builtin.h"
+
+namespace etl::sql {
+
+/// One of `+ - * / %`, on two integers, two floating-point numbers or two decimals.
+FunctionPtr BindArithmetic(char symbol, const Type& left, const Type& right, const Type& result);
+FunctionPtr BindNegation(const Type& type);
+
+/// One of `= <> != < <= > >=`. The types are the same, or numeric but not an integer with a decimal.
+FunctionPtr BindComparison(std::string_view symbol, const Type& left, const Type& right);
+
+/// Whether a value equals any of the constants, which are not null and have one type, as for a comparison.
+FunctionPtr BindMembership(const Type& type, std::span<const ColumnPtr> constants);
+
+FunctionPtr BindNot();
+/// IS NULL if there is no `value`, else IS TRUE or IS FALSE.
+FunctionPtr BindIs(std::optional<bool> value);
+
+/// Takes the text, the pattern and perhaps the escape character.
+const BuiltinFunction& LikeFunction();
+
+/// Gives nullptr if there is no such cast. The cause of a row's failure names the value.
+FunctionPtr BindCast(const Type& from, const Type& to);
+
+/// The value of a map at a constant key, or null.
+FunctionPtr BindMapValue(const Type& map, ColumnPtr key);
+FunctionPtr BindRowMember(const Type& row, size_t index);
+
+}  // namespace etl::sql

@@ -1,0 +1,152 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "engine/data/text.h"
+#include "transforms/sql/functions/vectorize.h"
+#include "transforms/text/regex.h"
+
+namespace etl::sql {
+namespace {
+
+RegexFlags ParseFlags(Text letters) {
+  RegexFlags flags{.unicode_case = true};
+  for (const char letter : letters) {
+    if (letter == 'i' || letter == 'c') {
+      flags.ignore_case = letter == 'i';
+    } else if (letter == 'n') {
+      flags.dot_all = true;
+    } else if (letter == 'm') {
+      flags.multiline = true;
+    } else {
+      throw ArgumentError(fmt::format("the flags {} are not made of i, c, n and m", Excerpt(letters)));
+    }
+  }
+  return flags;
+}
+
+struct Search {
+  Search(Text pattern, Text flags) try : regex(pattern, ParseFlags(flags)) {
+  } catch (const RegexError& error) {
+    throw ArgumentError(fmt::format("{} is not a valid regular expression: {}", Excerpt(pattern), error.what()));
+  }
+
+  Regex regex;
+};
+
+struct Substitution : Search {
+  Substitution(Text pattern, Text flags, Text text) try : Search(pattern, flags), replacement(text, regex) {
+  } catch (const RegexError& error) {
+    throw ArgumentError(fmt::format("the replacement {} is not valid: {}", Excerpt(text), error.what()));
+  }
+
+  Replacement replacement;
+};
+
+/// Null flags are no flags.
+std::optional<Text> ConstantFlags(std::span<const Argument> arguments, size_t index) {
+  if (index < arguments.size() && !arguments[index].constant) return std::nullopt;
+  return ConstantText(arguments, index).value_or("");
+}
+
+struct RegexpLike {
+  static constexpr FunctionDoc kDoc{
+      .syntax = "REGEXP_LIKE(s, regex[, flags])",
+      .summary =
+          "Whether the Java regular expression matches anywhere in `s`. The flags are `i` (ignore case), `c` "
+          "(heed case), `n` (a dot matches line ends) and `m` (`^` and `$` match at each line).",
+      .example = "REGEXP_LIKE('Error 42', '^error', 'i')",
+      .example_result = "TRUE"};
+
+  void Prepare(std::span<const Argument> arguments) {
+    prepared.Prepare(ConstantText(arguments, 1), ConstantFlags(arguments, 2));
+  }
+
+  void operator()(Result& out, Text text, Text pattern, std::optional<Text> flags) {
+    Search* search = prepared.Get(out, pattern, flags.value_or(""));
+    if (search == nullptr) return;
+    search->regex.Start(text);
+    const bool found = search->regex.Next();
+    if (!search->regex.failure().empty()) return out.Fail(search->regex.failure());
+    out.Set(found);
+  }
+
+  Prepared<Search, 2> prepared;
+};
+
+struct RegexpReplace {
+  static constexpr FunctionDoc kDoc{
+      .syntax = "REGEXP_REPLACE(s, regex, new[, flags])",
+      .summary = "`s` with each match replaced by `new`, in which `$1` and `${name}` are groups.",
+      .example = R"(REGEXP_REPLACE('17.05.2024', '(\d+)\.(\d+)\.(\d+)', '$3-$2-$1'))",
+      .example_result = "'2024-05-17'"};
+
+  void Prepare(std::span<const Argument> arguments) {
+    // With an unknown replacement, an empty one still checks the pattern.
+    const std::optional<Text> replacement = ConstantText(arguments, 2).value_or("");
+    prepared.Prepare(ConstantText(arguments, 1), ConstantFlags(arguments, 3), replacement);
+  }
+
+  void operator()(Result& out, Text text, Text pattern, Text replacement, std::optional<Text> flags) {
+    Substitution* substitution = prepared.Get(out, pattern, flags.value_or(""), replacement);
+    if (substitution == nullptr) return;
+    const Replacement::Result result = substitution->replacement.Apply(substitution->regex, text, false);
+    if (!result.failure.empty()) return out.Fail(result.failure);
+    if (result.changed) return out.Set(result.text);
+    out.Borrow(text);
+  }
+
+  Prepared<Substitution, 3> prepared;
+};
+
+struct RegexpSubstr {
+  static constexpr FunctionDoc kDoc{
+      .syntax = "REGEXP_SUBSTR(s, regex[, position, nth, flags, group])",
+      .summary =
+          "The `nth` match from `position` on, or one of its groups; null if there is none. The last four "
+          "arguments are 1, 1, `''` and 0 if null or left out.",
+      .example = R"(REGEXP_SUBSTR('a=1, b=22', '(\w)=(\d+)', 1, 2, NULL, 2))",
+      .example_result = "'22'"};
+
+  static bool HasGroup(const Regex& regex, int64_t group) {
+    return group >= 0 && static_cast<size_t>(group) <= regex.group_count();
+  }
+  static std::string NoSuchGroup(int64_t group) { return fmt::format("the pattern has no group {}", group); }
+
+  void Prepare(std::span<const Argument> arguments) {
+    const Search* search = prepared.Prepare(ConstantText(arguments, 1), ConstantFlags(arguments, 4));
+    if (search == nullptr || arguments.size() < 6 || !arguments[5].constant) return;
+    const auto group = arguments[5].constant->Get<int64_t>(0);
+    if (!HasGroup(search->regex, group)) throw ArgumentError(NoSuchGroup(group));
+  }
+
+  void operator()(Result& out, Text text, Text pattern, std::optional<int64_t> position, std::optional<int64_t> nth,
+                  std::optional<Text> flags, std::optional<int64_t> group) {
+    Search* search = prepared.Get(out, pattern, flags.value_or(""));
+    if (search == nullptr) return;
+    Regex& regex = search->regex;
+    if (!HasGroup(regex, group.value_or(0))) return out.Fail(NoSuchGroup(*group));
+    if (position.value_or(1) < 1) return out.Fail("the position must be at least 1");
+    const auto skipped = static_cast<size_t>(position.value_or(1) - 1);
+    if (skipped > 0 && skipped > CountCharacters(text)) return out.SetNull();
+    regex.Start(text, FirstCharacters(text, skipped).size());
+    for (int64_t left = std::max<int64_t>(nth.value_or(1), 1); left > 0; --left) {
+      if (!regex.Next()) return regex.failure().empty() ? out.SetNull() : out.Fail(regex.failure());
+    }
+    const std::optional<Text> match = regex.Group(static_cast<size_t>(group.value_or(0)));
+    if (!match) return out.SetNull();
+    out.Borrow(*match);
+  }
+
+  Prepared<Search, 2> prepared;
+};
+
+}  // namespace
+
+void AddRegexFunctions(std::vector<BuiltinFunction>& functions) {
+  functions.insert(functions.end(),
+                   {Define<RegexpLike, TypeId::kBoolean>(), Define<RegexpReplace>(), Define<RegexpSubstr>()});
+}
+
+}  // namespace etl::sql

@@ -1,0 +1,49 @@
+#include "transforms/sql/functions/vectorize.h"
+
+#include <algorithm>
+
+namespace etl::sql {
+
+void Result::Set(Text text) {
+  if (char* bytes = Allocate(text.size())) std::ranges::copy(text, bytes);
+}
+
+char* Result::Allocate(size_t size) {
+  if (size <= kMaxTextBytes) return builder_.AppendText(size);
+  Fail(kTextTooLong);
+  return nullptr;
+}
+
+void Result::Fail(std::string_view cause) {
+  errors_.Add(builder_.size(), std::string(cause));
+  builder_.AppendNull();
+}
+
+ColumnPtr Result::Finish(std::span<const ColumnPtr> arguments) {
+  if (borrowed_) {
+    for (const ColumnPtr& argument : arguments) builder_.Retain(*argument);
+  }
+  return builder_.Finish();
+}
+
+std::optional<Text> ConstantText(std::span<const Argument> arguments, size_t index) {
+  if (index >= arguments.size()) return "";
+  const ColumnPtr& constant = arguments[index].constant;
+  if (!constant || constant->IsNull(0)) return std::nullopt;
+  return constant->Get<Text>(0);
+}
+
+namespace vectorize_internal {
+
+RowLoop::RowLoop(const Type& type) : type_(type) {}
+RowLoop::~RowLoop() = default;
+
+ColumnPtr RowLoop::Call(Columns arguments, size_t rows, RowErrors& errors) {
+  Result out(type_, rows, errors);
+  Run(arguments, rows, out);
+  assert(out.builder().size() == rows);
+  return out.Finish(arguments);
+}
+
+}  // namespace vectorize_internal
+}  // namespace etl::sql

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace etl::sql {
+
+enum class TokenKind {
+  kWord,        // A keyword or a name: only the parser can tell.
+  kQuotedName,  // In backticks or double quotes.
+  kNumber,
+  kString,
+  kSymbol,
+  kEnd,
+};
+
+struct Token {
+  TokenKind kind = TokenKind::kEnd;
+  std::string text;  // Without its quotes.
+  size_t offset = 0;
+};
+
+/// The tokens of a query, without blanks and comments, and then a kEnd. Throws QueryError.
+std::vector<Token> Tokenize(std::string_view query);
+
+}  // namespace etl::sql

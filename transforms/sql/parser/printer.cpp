@@ -1,0 +1,162 @@
+#include "transforms/sql/parser/printer.h"
+
+#include <string_view>
+#include <utility>
+
+#include "engine/data/text.h"
+#include "transforms/text/utf8.h"
+
+namespace etl::sql {
+namespace {
+
+/// Spaces and letter case follow JSqlParser, whose output SeaTunnel takes for the names of columns.
+class Printer {
+ public:
+  enum class Purpose { kSql, kColumnName, kMessage };
+
+  static std::string Run(const Expr& expr, Purpose purpose) {
+    Printer printer(purpose);
+    printer.Print(expr);
+    return std::move(printer.out_);
+  }
+
+ private:
+  explicit Printer(Purpose purpose) : purpose_(purpose) {}
+
+  void Print(const Expr& expr) {
+    switch (expr.kind) {
+      case ExprKind::kNull:
+        return Write("NULL");
+      case ExprKind::kBoolean:
+      case ExprKind::kNumber:
+        return Write(expr.text);
+      case ExprKind::kString:
+        return WriteQuoted(expr.text, '\'');
+      case ExprKind::kColumn:
+        return PrintPath(expr);
+      case ExprKind::kParentheses:
+        return PrintList(expr, 0);
+      case ExprKind::kSign:
+        // Two minus signs in a row would begin a comment.
+        return Write(expr.text, expr.operands[0].text.starts_with('-') ? " " : "", expr.operands[0]);
+      case ExprKind::kNot:
+        return Write("NOT ", expr.operands[0]);
+      case ExprKind::kAnd:
+        return PrintJoined(expr, 0, " AND ");
+      case ExprKind::kOr:
+        return PrintJoined(expr, 0, " OR ");
+      case ExprKind::kConcat:
+        return PrintJoined(expr, 0, " || ");
+      case ExprKind::kArithmetic:
+        Print(expr.operands[0]);
+        for (size_t i = 0; i < expr.names.size(); ++i) Write(" ", expr.names[i].text, " ", expr.operands[i + 1]);
+        return;
+      case ExprKind::kComparison:
+        return Write(expr.operands[0], " ", expr.text, " ", expr.operands[1]);
+      case ExprKind::kIsNull:
+        return Write(expr.operands[0], " IS", Not(expr), " NULL");
+      case ExprKind::kIsBoolean:
+        return Write(expr.operands[0], " IS", Not(expr), " ", expr.text);
+      case ExprKind::kBetween:
+        Write(expr.operands[0], Not(expr), " BETWEEN ");
+        return PrintJoined(expr, 1, " AND ");
+      case ExprKind::kIn:
+        Write(expr.operands[0], Not(expr), " IN ");
+        return PrintList(expr, 1);
+      case ExprKind::kLike:
+        Write(expr.operands[0], Not(expr), " LIKE ");
+        return PrintJoined(expr, 1, " ESCAPE ");
+      case ExprKind::kCase:
+      case ExprKind::kSimpleCase:
+        return PrintCase(expr);
+      case ExprKind::kCast:
+        return PrintCast(expr);
+      case ExprKind::kCall:
+        Write(expr.text);
+        return PrintList(expr, 0);
+    }
+  }
+
+  static std::string_view Not(const Expr& expr) { return expr.negated ? " NOT" : ""; }
+
+  void Print(std::string_view text) { out_ += text; }
+
+  template <class... Parts>
+  void Write(const Parts&... parts) {
+    (Print(parts), ...);
+  }
+
+  void WriteQuoted(std::string_view text, char quote) {
+    out_ += quote;
+    for (const char byte : text) out_.append(byte == quote ? 2 : 1, byte);
+    out_ += quote;
+  }
+
+  void PrintPath(const Expr& expr) {
+    for (const Name& name : expr.names) {
+      if (&name != &expr.names.front()) Write(".");
+      if (name.quoted && purpose_ != Purpose::kColumnName) {
+        WriteQuoted(name.text, '`');
+      } else {
+        Write(name.text);
+      }
+    }
+  }
+
+  void PrintJoined(const Expr& expr, size_t first, std::string_view separator) {
+    for (size_t i = first; i < expr.operands.size(); ++i) {
+      if (i > first) Write(separator);
+      if (purpose_ == Purpose::kMessage && IsSecretOperand(expr, i)) {
+        Write("***");
+      } else {
+        Print(expr.operands[i]);
+      }
+    }
+  }
+
+  void PrintList(const Expr& expr, size_t first) {
+    Write("(");
+    PrintJoined(expr, first, ", ");
+    Write(")");
+  }
+
+  void PrintCase(const Expr& expr) {
+    const std::vector<Expr>& operands = expr.operands;
+    size_t next = 0;
+    Write("CASE");
+    if (expr.kind == ExprKind::kSimpleCase) Write(" ", operands[next++]);
+    for (; next + 1 < operands.size(); next += 2) Write(" WHEN ", operands[next], " THEN ", operands[next + 1]);
+    if (next < operands.size()) Write(" ELSE ", operands[next]);
+    Write(" END");
+  }
+
+  void PrintCast(const Expr& expr) {
+    Write("CAST(", expr.operands[0], " AS ", expr.names[0].text);
+    for (size_t i = 1; i < expr.names.size(); ++i) Write(i == 1 ? " (" : ", ", expr.names[i].text);
+    Write(expr.names.size() > 1 ? "))" : ")");
+  }
+
+  Purpose purpose_;
+  std::string out_;
+};
+
+}  // namespace
+
+std::string ToSql(const Expr& expr) { return Printer::Run(expr, Printer::Purpose::kSql); }
+
+std::string DefaultColumnName(const Expr& expr) {
+  return expr.kind == ExprKind::kColumn ? expr.names.back().text : Printer::Run(expr, Printer::Purpose::kColumnName);
+}
+
+std::string Describe(const Expr& expr) {
+  constexpr size_t kLongest = 120;
+  const std::string text = Printer::Run(expr, Printer::Purpose::kMessage);
+  const std::string_view shown = FirstCharacters(text, kLongest);
+  return shown.size() == text.size() ? text : std::string(shown) + "...";
+}
+
+bool IsSecretOperand(const Expr& expr, size_t index) {
+  return index == 0 && expr.kind == ExprKind::kCall && AsciiUpper(expr.text).starts_with("DES_");
+}
+
+}  // namespace etl::sql

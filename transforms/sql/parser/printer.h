@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "transforms/sql/parser/ast.h"
+
+namespace etl::sql {
+
+/// SQL that parses to the same tree.
+std::string ToSql(const Expr& expr);
+
+/// The name that SeaTunnel gives a select item with no alias: a column's last part, or else the reprinted text.
+std::string DefaultColumnName(const Expr& expr);
+
+/// The expression for a message: cut short when it is long, and without secrets.
+std::string Describe(const Expr& expr);
+
+/// Whether an operand is a key, which no message may show.
+bool IsSecretOperand(const Expr& expr, size_t index);
+
+}  // namespace etl::sql
