@@ -18,6 +18,8 @@ add_subdirectory(config)
 add_subdirectory(engine)
 add_subdirectory(transforms)
 add_subdirectory(connectors/jdbc)
+add_subdirectory(connectors/kafka)
+add_subdirectory(connectors/tls)
 
 add_subdirectory(cli)
 

@@ -11,6 +11,7 @@ target_compile_definitions(etl_cli PRIVATE ETL_UDF_FOLDER_FROM_PROGRAM="${udf_fo
 # One line for each folder of plugins.
 target_link_libraries(etl_cli PRIVATE)
 target_link_libraries(etl_cli PRIVATE etl_jdbc)
+target_link_libraries(etl_cli PRIVATE etl_kafka)
 target_link_libraries(etl_cli PRIVATE etl_transforms)
 
 add_executable(etl-engine main.cpp)

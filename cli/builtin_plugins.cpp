@@ -1,6 +1,7 @@
 #include "cli/builtin_plugins.h"
 
 #include "connectors/jdbc/jdbc.h"
+#include "connectors/kafka/kafka_source.h"
 #include "transforms/plugins.h"
 
 namespace etl {
@@ -10,6 +11,7 @@ Registry BuiltinPlugins() {
   registry.transforms = {ReplacePlugin(), SplitPlugin(), SqlPlugin()};
   registry.sinks.push_back(JdbcSinkPlugin());
 
+  registry.sources.push_back(KafkaSourcePlugin());
   return registry;
 }
 

@@ -7,11 +7,13 @@
 #include <cstdlib>
 #include <exception>
 #include <filesystem>
+#include <optional>
 #include <utility>
 
 #include "cli/builtin_plugins.h"
 #include "cli/stop_signals.h"
 #include "config/job_spec.h"
+#include "connectors/kafka/embedded_cluster.h"
 #include "engine/log.h"
 #include "engine/plan/plan.h"
 #include "engine/runtime/job.h"
@@ -62,12 +64,16 @@ ExitStatus RunCommand(const RunArguments& arguments) {
   const StopSignals signals;
   FunctionCatalog functions;
   Warnings warnings;
+  std::optional<kafka::EmbeddedCluster> embedded_kafka;
   Plan plan;
   try {
     JobSpec job = LoadJob(arguments.job_file, arguments.variables, warnings);
     if (arguments.name) job.name = *arguments.name;
     // UDFs: LoadUdfs(UdfFolders(arguments), functions);
-    // --embedded-kafka: start the cluster (it must outlive the run; not under --check) and redirect the job here.
+    if (!arguments.embedded_topics.empty()) {
+      embedded_kafka.emplace(arguments.embedded_topics);
+      arguments.check_only ? embedded_kafka->RedirectForCheck(job) : embedded_kafka->Redirect(job);
+    }
     plan = MakePlan(job, BuiltinPlugins(), functions, warnings);
   } catch (const JobError&) {
     PrintWarnings(warnings);  // A misspelt option often explains the error.
