@@ -265,8 +265,9 @@ class PatternTranslator {
     rest_.remove_prefix(name.size());
     if (name == "{") name = TakeUntil('}');
     const CharacterSet property{.members = ClassOfJavaProperty(name, flags_.ignore_case)};
-    if (letter == 'P') {
-      set.atoms.push_back(property.ToAtom(true));
+    // PCRE2 must not add the other case of a property's letters, as Java does not.
+    if (letter == 'P' || (flags_.ignore_case && flags_.unicode_case)) {
+      set.atoms.push_back(fmt::format("(?-i:{})", property.ToAtom(letter == 'P')));
     } else {
       set.members += property.members;
     }
@@ -352,6 +353,7 @@ class PatternTranslator {
       if ((set.written || !conditions.empty()) && Take("]")) break;
       if (Take("&&")) {
         if (!set.written) throw RegexError("\"&&\" needs characters on both sides");
+        if (Take("&")) throw RegexError(R"("&&&" is ambiguous; write \& for the character)");
         conditions += fmt::format("(?={})", std::exchange(set, {}).ToAtom(false));
         continue;
       }

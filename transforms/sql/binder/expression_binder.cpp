@@ -46,7 +46,7 @@ ColumnPtr TryFold(BoundFunction& function, std::span<const ExpressionPtr> argume
     constants.push_back(argument->constant());
     if (!constants.back()) return nullptr;
   }
-  const ColumnPtr value = function.Call(constants, 1, errors);
+  ColumnPtr value = function.Call(constants, 1, errors);
   return errors.empty() ? value : nullptr;
 }
 

@@ -1,0 +1,304 @@
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "tests/transforms/harness.h"
+#include "transforms/sql/functions/builtin.h"
+#include "transforms/sql/functions/decimal_math.h"
+#include "transforms/sql/parser/parser.h"
+#include "transforms/sql/parser/printer.h"
+
+namespace etl::test {
+namespace {
+
+class Dice {
+ public:
+  explicit Dice(uint64_t seed) : engine_(seed) {}
+
+  int Below(size_t bound) { return static_cast<int>(engine_() % bound); }
+  std::string Pick(const Lines& choices) { return choices[Below(choices.size())]; }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// RapidCheck draws the seeds, and reports the one that fails.
+void ForManySeeds(int rounds, const std::function<void(Dice&)>& property) {
+  EXPECT_TRUE(rc::check([&] {
+    Dice dice(*rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<uint64_t>())));
+    for (int round = 0; round < rounds; ++round) property(dice);
+  }));
+}
+
+constexpr std::string_view kMixedSchema =
+    "{i = int, l = bigint, d = double, m = decimal(38, 9), s = string, b = boolean, ts = timestamp, "
+    "r = {k = map<string, int>}}";
+
+const Lines& MixedRows() {
+  static const Lines rows = {
+      R"(1, 2, 0.5, 1.25, "12", true, "2024-02-29 10:11:12", {"k": {"x": 1}})",
+      R"(0, -9223372036854775808, "NaN", 0, "", false, "0001-01-01 00:00:00", {"k": {}})",
+      "null, null, null, null, null, null, null, null",
+      R"(-3, 9223372036854775807, 1e300, -99999999999999999999999999999.999999999, "é😀(%", true, "9999-12-31 23:59:59", {})"};
+  return rows;
+}
+
+/// Valid syntax, of any types.
+std::string RandomExpression(Dice& dice, int depth) {
+  if (depth == 0) {
+    return dice.Pick({"i",
+                      "l",
+                      "d",
+                      "m",
+                      "s",
+                      "b",
+                      "ts",
+                      "r.k.x",
+                      "`s`",
+                      "t.\"i\"",
+                      "0",
+                      "-1",
+                      "2",
+                      "1.50",
+                      "1e3",
+                      "NULL",
+                      "true",
+                      "'it''s'",
+                      "'3'",
+                      "'%_'",
+                      "9223372036854775807",
+                      "-9223372036854775808"});
+  }
+  std::string form = dice.Pick({"(@)",
+                                "- @",
+                                "(NOT @)",
+                                "@ + @ * @",
+                                "@ - @",
+                                "@ / @",
+                                "@ % @",
+                                "@ || @",
+                                "(@ < @)",
+                                "(@ = @ AND b OR @ != @)",
+                                "(@ IS NOT NULL)",
+                                "(@ NOT BETWEEN @ AND @)",
+                                "(@ IN (@, @))",
+                                "(@ LIKE @ ESCAPE '!')",
+                                "CASE WHEN b THEN @ WHEN i = 0 THEN @ END",
+                                "CASE @ WHEN @ THEN @ ELSE @ END",
+                                "CAST(@ AS ?)",
+                                "TRIM(LEADING @ FROM @)",
+                                "",
+                                "",
+                                ""});
+  if (form.empty()) {
+    const sql::BuiltinFunction& function = sql::BuiltinFunctions()[dice.Below(sql::BuiltinFunctions().size())];
+    form = std::string(function.name()) + "(@";
+    for (size_t count = 1; count < function.parameters.size(); ++count) {
+      if (function.TakesCount(count) && dice.Below(2) == 0) break;
+      form += ", @";
+    }
+    form += ")";
+  }
+  std::string text;
+  for (const char c : form) {
+    text += c == '@'   ? RandomExpression(dice, dice.Below(depth))
+            : c == '?' ? dice.Pick({"int", "DECIMAL(5, 2)", "string", "float", "date", "timestamp", "boolean", "bytes"})
+                       : std::string(1, c);
+  }
+  return text;
+}
+
+bool SameTree(const sql::Expr& a, const sql::Expr& b) {
+  return a.kind == b.kind && a.text == b.text && a.negated == b.negated &&
+         std::ranges::equal(a.names, b.names, {}, &sql::Name::text, &sql::Name::text) &&
+         std::ranges::equal(a.operands, b.operands, SameTree);
+}
+
+TEST(SqlProperty, APrintedExpressionParsesToTheSameTree) {
+  ForManySeeds(20, [](Dice& dice) {
+    const auto parse = [](const std::string& text) {
+      return sql::ParseSelect("select " + text + " from t").items[0].expr;
+    };
+    const sql::Expr tree = parse(RandomExpression(dice, 4));
+    RC_LOG() << sql::ToSql(tree);
+    RC_ASSERT(SameTree(tree, parse(sql::ToSql(tree))));
+  });
+}
+
+TEST(SqlProperty, ARowHasTheSameOutcomeAloneAsInABatch) {
+  const TablePtr table = MakeTable(kMixedSchema);
+  int bound_queries = 0;
+  ForManySeeds(50, [&](Dice& dice) {
+    const std::string query = "select " + RandomExpression(dice, 3) + " from t" + dice.Pick({"", " where i <> 0"});
+    RC_LOG() << query << "\n";
+    std::unique_ptr<BoundTransform> bound;
+    try {
+      bound = Sql(query).Bind(table);
+    } catch (const JobError&) {
+      return;
+    }
+    ++bound_queries;
+    Lines alone;
+    for (const std::string& row : MixedRows()) {
+      for (std::string& line : Apply(*bound, MakeBatch(table, {row}))) alone.push_back(std::move(line));
+    }
+    RC_ASSERT(Apply(*bound, MakeBatch(table, MixedRows())) == alone);
+  });
+  EXPECT_GT(bound_queries, 1000);
+}
+
+TEST(SqlProperty, ADamagedQueryRunsOrIsRefusedWithItsPlace) {
+  ForManySeeds(50, [](Dice& dice) {
+    std::string query = "select *, " + RandomExpression(dice, 3) + " as x from t where " + RandomExpression(dice, 2);
+    for (int edits = 1 + dice.Below(3); edits > 0; --edits) {
+      query.replace(
+          dice.Below(query.size()), dice.Below(4),
+          dice.Pick({"", "(", ")", "'", "`", ",", ".", "--", "/*", " as ", "e", "é", "\xFF", std::string(1, '\0')}));
+    }
+    RC_LOG() << query << "\n";
+    try {
+      RunOn(Sql(query), kMixedSchema, MixedRows());
+    } catch (const JobError& error) {
+      RC_ASSERT(std::string(error.what()).starts_with("job.conf:7:5: "));
+    }
+  });
+}
+
+bool LikeByBacktracking(std::span<const std::string> text, std::span<const std::string> pattern) {
+  if (pattern.empty()) return text.empty();
+  if (pattern[0] == "%") {
+    return LikeByBacktracking(text, pattern.subspan(1)) ||
+           (!text.empty() && LikeByBacktracking(text.subspan(1), pattern));
+  }
+  return !text.empty() && (pattern[0] == "_" || pattern[0] == text[0] || pattern[0] == "!" + text[0]) &&
+         LikeByBacktracking(text.subspan(1), pattern.subspan(1));
+}
+
+TEST(SqlProperty, LikeAgreesWithBacktracking) {
+  const TablePtr table = MakeTable("{s = string, p = string}");
+  const auto bound = Sql("select s like p escape '!' from t").Bind(table);
+  ForManySeeds(200, [&](Dice& dice) {
+    Lines text(dice.Below(7));
+    Lines pattern(dice.Below(6));
+    std::string row = "\"";
+    for (std::string& character : text) row += character = dice.Pick({"a", "a", "é", "😀", "%"});
+    row += "\", \"";
+    for (std::string& character : pattern) row += character = dice.Pick({"a", "é", "%", "%", "_", "!%"});
+    row += "\"";
+    RC_LOG() << row << "\n";
+    RC_ASSERT(Apply(*bound, MakeBatch(table, {row})) == Lines{LikeByBacktracking(text, pattern) ? "true" : "false"});
+  });
+}
+
+/// Whole numbers of any size as decimal digits, lowest first, worked as on paper.
+using Digits = std::vector<int>;
+
+Digits Carried(Digits digits) {
+  int carry = 0;
+  for (size_t i = 0; i < digits.size() || carry > 0; ++i) {
+    if (i == digits.size()) digits.push_back(0);
+    const int sum = digits[i] + carry + 10;
+    digits[i] = sum % 10;
+    carry = sum / 10 - 1;
+  }
+  while (!digits.empty() && digits.back() == 0) digits.pop_back();
+  return digits;
+}
+
+Digits Combined(Digits a, const Digits& b, int sign) {
+  a.resize(std::max(a.size(), b.size()));
+  for (size_t i = 0; i < b.size(); ++i) a[i] += sign * b[i];
+  return Carried(std::move(a));
+}
+
+Digits Shifted(Digits digits, int places) {
+  digits.insert(digits.begin(), places, 0);
+  return Carried(std::move(digits));
+}
+
+bool IsBelow(const Digits& a, const Digits& b) {
+  return a.size() != b.size() ? a.size() < b.size()
+                              : std::lexicographical_compare(a.rbegin(), a.rend(), b.rbegin(), b.rend());
+}
+
+Digits Multiplied(const Digits& a, const Digits& b) {
+  Digits product(a.size() + b.size());
+  for (size_t i = 0; i < a.size(); ++i) {
+    for (size_t j = 0; j < b.size(); ++j) product[i + j] += a[i] * b[j];
+  }
+  return Carried(std::move(product));
+}
+
+/// Leaves the remainder in `a`.
+Digits Divided(Digits& a, const Digits& b) {
+  Digits quotient(a.size());
+  for (int place = static_cast<int>(a.size()) - 1; place >= 0; --place) {
+    for (const Digits step = Shifted(b, place); !IsBelow(a, step); ++quotient[place]) a = Combined(a, step, -1);
+  }
+  return Carried(std::move(quotient));
+}
+
+Int128 ValueOf(const Digits& digits, bool negative) {
+  Int128 value = 0;
+  for (size_t i = digits.size(); i-- > 0;) value = value * 10 + digits[i];
+  return negative ? -value : value;
+}
+
+/// The fraction, rounded half up to the type.
+std::optional<Decimal> RoundedFraction(const Digits& above, const Digits& below, bool negative, const Type& type) {
+  Digits rest = Shifted(above, type.scale());
+  Digits digits = Divided(rest, below);
+  if (!IsBelow(Combined(rest, rest, 1), below)) digits = Combined(digits, {1}, 1);
+  if (std::ssize(digits) > type.precision()) return std::nullopt;
+  return Decimal{ValueOf(digits, negative)};
+}
+
+TEST(SqlProperty, DecimalArithmeticAgreesWithLongHand) {
+  ForManySeeds(5, [](Dice& dice) {
+    const auto draw = [&] {
+      Digits digits(dice.Below(3) == 0 ? 38 : dice.Below(39));
+      const bool nines = dice.Below(8) == 0;
+      for (int& digit : digits) digit = nines ? 9 : dice.Below(10);
+      return Carried(digits);
+    };
+    const Digits a = draw();
+    const Digits b = draw();
+    const bool a_negative = dice.Below(2) == 0 && !a.empty();
+    const bool b_negative = dice.Below(2) == 0 && !b.empty();
+    const bool signs_differ = a_negative != b_negative;
+    const sql::ScaledDecimal left{{ValueOf(a, a_negative)}, dice.Below(39)};
+    const sql::ScaledDecimal right{{ValueOf(b, b_negative)}, dice.Below(39)};
+
+    // Over a common denominator.
+    const Digits x = Shifted(a, right.scale);
+    const Digits y = Shifted(b, left.scale);
+    const Digits unit = Shifted({1}, left.scale + right.scale);
+    const Type type = Type::Decimal(38, std::max(left.scale, right.scale));
+    const auto sum = [&](bool y_negative) {
+      if (a_negative == y_negative) return RoundedFraction(Combined(x, y, 1), unit, a_negative, type);
+      if (IsBelow(x, y)) return RoundedFraction(Combined(y, x, -1), unit, y_negative, type);
+      return RoundedFraction(Combined(x, y, -1), unit, a_negative, type);
+    };
+    RC_ASSERT(bool{sql::AddDecimals(left, right, type) == sum(b_negative)});
+    RC_ASSERT(bool{sql::SubtractDecimals(left, right, type) == sum(!b_negative)});
+    RC_ASSERT(
+        bool{sql::MultiplyDecimals(left, right, type) == RoundedFraction(Multiplied(a, b), unit, signs_differ, type)});
+    const bool less = signs_differ ? a_negative : a_negative ? IsBelow(y, x) : IsBelow(x, y);
+    RC_ASSERT(std::is_lt(sql::CompareDecimals(left, right)) == less);
+    if (b.empty()) return;
+    const Type any = Type::Decimal(38, dice.Below(39));
+    RC_ASSERT(bool{sql::DivideDecimals(left, right, any) == RoundedFraction(x, y, signs_differ, any)});
+    Digits remainder = x;
+    Divided(remainder, y);
+    RC_ASSERT(bool{sql::DecimalRemainder(left, right, type) == RoundedFraction(remainder, unit, a_negative, type)});
+  });
+}
+
+}  // namespace
+}  // namespace etl::test
