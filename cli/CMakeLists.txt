@@ -20,3 +20,8 @@ target_compile_definitions(etl-engine PRIVATE ETL_VERSION="${PROJECT_VERSION}")
 target_compile_options(etl-engine PRIVATE -O0) # Optimizing CLI11 costs more build time than any other file.
 set_target_properties(etl-engine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS etl-engine)
+
+if(ETL_DEVELOPER)
+  add_executable(write_reference write_reference.cpp)
+  target_link_libraries(write_reference PRIVATE etl_cli etl_transforms)
+endif()
