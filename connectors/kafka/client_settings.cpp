@@ -77,9 +77,10 @@ std::string ClientSettings::Get(const std::string& key) const {
 }
 
 bool IsSecurityKey(std::string_view key) {
-  const std::string name = AsciiUpper(key);
-  return std::ranges::any_of(std::initializer_list<std::string_view>{"SSL", "SASL", "SECURITY", "CONFIG.PROVIDERS"},
-                             [&](std::string_view word) { return name.find(word) != std::string::npos; });
+  const std::vector<std::string> words = absl::StrSplit(AsciiUpper(key), absl::ByAnyChar("._-"));
+  return std::ranges::any_of(words, [](const std::string& word) {
+    return word == "SSL" || word == "TLS" || word == "SASL" || word == "SECURITY" || word == "PROVIDERS";
+  });
 }
 
 std::optional<Property> TakeProperty(Properties& config, std::string_view key) {

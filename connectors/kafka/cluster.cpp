@@ -30,6 +30,14 @@ ClientSettings ControlSettings(const SourceSettings& settings) {
   return control;
 }
 
+/// As of the last answer to a request for metadata.
+std::string LatestClusterId(const Client& client) {
+  char* const text = rd_kafka_clusterid(client.get(), 0);
+  std::string id = text ? text : "";
+  rd_kafka_mem_free(client.get(), text);
+  return id;
+}
+
 PartitionList ToList(const OffsetMap& offsets) {
   PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size())));
   for (const auto& [partition, offset] : offsets) {
@@ -93,10 +101,7 @@ void Cluster::Connect() {
     if (!rd_kafka_metadata(client_.get(), topic == nullptr, topic, &reply, millis)) {
       const Handle<const rd_kafka_metadata_t> metadata(reply);
       broker_count_ = std::max(1, metadata->broker_cnt);
-      if (char* const cluster_id = rd_kafka_clusterid(client_.get(), millis)) {
-        id_ = cluster_id;
-        rd_kafka_mem_free(client_.get(), cluster_id);
-      }
+      id_ = LatestClusterId(client_);
       return;
     }
     const ConnectionTrouble trouble = client_.TakeTrouble();
@@ -133,6 +138,10 @@ std::optional<Leaders> Cluster::ListPartitions(Timeout timeout) {
   if (listed_topics_.empty() && !AddPartitions(nullptr, timeout, leaders)) return std::nullopt;
   for (const auto& topic : listed_topics_) {
     if (!AddPartitions(topic.get(), timeout, leaders)) return std::nullopt;
+  }
+  if (const std::string now = LatestClusterId(client_); now != id_) {
+    throw RunError(fmt::format(R"(Kafka at {} was the cluster "{}", and is now "{}", whose offsets mean other records)",
+                               settings_.client.servers, id_, now));
   }
   return leaders;
 }

@@ -66,7 +66,8 @@ Positions PartitionTracker::Start(const std::optional<Positions>& saved) {
     problem = SettleWaiting();
   }
   const bool none_answers = std::ranges::none_of(partitions_, [](const auto& entry) { return entry.second.settled; });
-  if (!problem.empty() && none_answers && !leaders_.begin()->second.empty()) {
+  const bool all_led = std::ranges::none_of(leaders_, [](const auto& entry) { return entry.second.empty(); });
+  if (!problem.empty() && none_answers && all_led) {
     const std::string cause = cluster_.TakeTrouble().cause;
     throw RunError(
         fmt::format("{}{}{}; check the broker's advertised.listeners", problem, cause.empty() ? "" : ": ", cause));

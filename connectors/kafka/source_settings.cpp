@@ -20,7 +20,8 @@ constexpr std::string_view kIdleConsumerKeys[] = {
 
 /// Keys whose values follow from the memory budget, or from the way in which partitions are read.
 constexpr std::string_view kManagedConsumerKeys[] = {"queued.min.messages", "queued.max.messages.kbytes",
-                                                     "message.max.bytes", "enable.partition.eof"};
+                                                     "message.max.bytes",   "enable.partition.eof",
+                                                     "enabled_events",      "log.queue"};
 
 int64_t WholeNumber(const Property& property, int64_t min) {
   int64_t number = 0;
