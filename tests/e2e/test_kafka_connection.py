@@ -70,7 +70,10 @@ def test_tls_with_a_client_certificate(run, tls_dir, tmp_path, kind):
             "ssl.key.location": tls_dir / "client-encrypted.key",
         },
     }
-    run("KAFKA_SSL_BOOTSTRAP", {"security.protocol": "SSL", "ssl.key.password": server_setting("TLS_PASSWORD")} | stores[kind])
+    run(
+        "KAFKA_SSL_BOOTSTRAP",
+        {"security.protocol": "SSL", "ssl.key.password": server_setting("TLS_PASSWORD")} | stores[kind],
+    )
 
 
 def test_a_key_store_sends_its_chain_and_may_be_encrypted_as_java_8_does(run, tls_dir, tmp_path):

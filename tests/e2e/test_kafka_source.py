@@ -98,7 +98,10 @@ def test_start_modes(engine, kafka, job):
     assert read("timestamp", "start_mode.timestamp = 1005") == [5]
     assert read("specific_offsets", f'start_mode.offsets {{ "{topic}-0" = 2, "{topic}-1" = 1 }}') == [3, 4, 5]
     assert read("group_offsets") == []
-    assert "start_mode" in engine.run(job(topic, start_mode="group_offsets", config={"auto.offset.reset": "none"}), status=1).stderr
+    assert (
+        "start_mode"
+        in engine.run(job(topic, start_mode="group_offsets", config={"auto.offset.reset": "none"}), status=1).stderr
+    )
     assert kafka.committed_offsets(group_of(topic), topic) == {}
     kafka.commit_offsets(group_of(topic), topic, {0: 2})
     assert read("group_offsets") == [4]
@@ -128,7 +131,9 @@ def test_a_batch_ends_after_markers_and_aborted_records_and_before_an_open_trans
     uncommitted = engine.run(job(topic, config={"isolation.level": "read_uncommitted"}))
     assert sorted(printed_ids(uncommitted)) == [0, 1, 2, 3, 4]
 
-    process = engine.start(job(topic, mode="STREAMING", start_mode="group_offsets", config={"auto.offset.reset": "none"}))
+    process = engine.start(
+        job(topic, mode="STREAMING", start_mode="group_offsets", config={"auto.offset.reset": "none"})
+    )
     producer.commit_transaction()
     engine.wait_until(lambda: kafka.end_offsets(topic)[2] == 4, "the last marker")
     wait_for_no_lag(process, kafka, topic)

@@ -107,7 +107,7 @@ TEST(KafkaConfig, RefusesWhatItCannotHonourAndQuotesNoSecret) {
       {WithLogin("OAUTHBEARER", "a.OAuthBearerLoginModule required clientSecret=hush;"), "sasl.oauthbearer.method"},
       {WithLogin("PLAIN", "a.PlainLoginModule required password=hush;"), "lacks the username"},
       {WithLogin("PLAIN", "a.PlainLoginModule required username=u password=\"hush;"), "closing quote"},
-      {WithLogin("PLAIN", "a.PlainLoginModule required username=u password=\"p\"hush=\"x\";"), "other than username"},
+      {WithLogin("PLAIN", R"(a.PlainLoginModule required username=u password="p"hush="x";)"), "other than username"},
       {WithLogin("PLAIN", "a.PlainLoginModule username=u password=hush;"), "the word required"},
       {WithLogin("PLAIN", "a.PlainLoginModule required; b.Other required password=hush;"), "one login module"},
       {{{"auto.offset.reset", "first"}}, "earliest, latest or none"},

@@ -3,7 +3,9 @@
 import json
 
 
-def kafka_job(servers, topic, options="", *, mode="BATCH", env="", start_mode="earliest", config=None, sink="Console {}"):
+def kafka_job(
+    servers, topic, options="", *, mode="BATCH", env="", start_mode="earliest", config=None, sink="Console {}"
+):
     """`config` becomes kafka.config. A streaming job takes a checkpoint every 200 ms."""
     properties = "\n".join(f"{key} = {json.dumps(str(value))}" for key, value in (config or {}).items())
     return f"""
