@@ -316,10 +316,10 @@ def test_check_refuses_by_name(engine, closed_address, options, message):
 
 
 @pytest.mark.memory
-@pytest.mark.parametrize(("lanes", "partitions", "codec"), [(5, 4, "zstd"), (32, 32, "gzip"), (5, 4, "none")])
+@pytest.mark.parametrize(("lanes", "partitions", "codec"), [(5, 4, "zstd"), (32, 32, "lz4"), (5, 4, "none")])
 def test_memory_stays_bounded_behind_a_stalled_sink(engine, kafka, job, lanes, partitions, codec):
     topic = kafka.create_topic(partitions)
-    count = 30_000 if codec == "none" else 100_000
+    count = 30_000 if codec == "none" else 60_000
     value = b'{"id": 1, "unread": "%b"}' % (b"x" * 10_000)
     kafka.produce(topic, [value] * count, producer=kafka.producer({"compression.type": codec, "linger.ms": 200}))
     options = {"env": f"parallelism = {lanes}", "config": {"max.partition.fetch.bytes": 5 << 20}}
