@@ -16,12 +16,14 @@ find_package(fmt REQUIRED)
 
 add_subdirectory(config)
 add_subdirectory(engine)
+add_subdirectory(udf)
 add_subdirectory(transforms)
 add_subdirectory(connectors/jdbc)
 add_subdirectory(connectors/kafka)
 add_subdirectory(connectors/tls)
 
 add_subdirectory(cli)
+add_subdirectory(examples/udf)
 
 if(ETL_DEVELOPER)
   enable_testing()

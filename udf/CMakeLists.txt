@@ -1,0 +1,13 @@
+add_library(etl_udf_header INTERFACE)
+target_include_directories(etl_udf_header INTERFACE include)
+install(
+  FILES include/etl/udf.h
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/etl
+  COMPONENT udf-header)
+
+etl_add_library(
+  etl_udf
+  SOURCES library_function.cpp loader.cpp result_column.cpp
+  PUBLIC etl_engine
+  PRIVATE etl_udf_header ${CMAKE_DL_LIBS})
+target_compile_definitions(etl_udf PRIVATE ETL_UDF_NO_WRAPPER)

@@ -1,0 +1,101 @@
+#include "udf/loader.h"
+
+#include <absl/strings/ascii.h>
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "config/job_error.h"
+#include "engine/data/text.h"
+#include "udf/library_function.h"
+
+namespace etl {
+namespace {
+
+namespace fs = std::filesystem;
+using EntryPoint = decltype(&etl_udf_library);
+
+struct LibraryFile {
+  std::string path;
+  void* handle = nullptr;
+  std::string error;
+};
+
+void ListLibraries(const std::string& folder, std::vector<LibraryFile>& files) {
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.ends_with(".so") && !name.starts_with('.')) paths.push_back(entry->path());
+  }
+  if (error && error != std::errc::no_such_file_or_directory && error != std::errc::not_a_directory) {
+    throw JobError(fmt::format("cannot read the UDF folder {}: {}", folder, error.message()));
+  }
+  std::ranges::sort(paths);
+  for (std::string& path : paths) files.push_back({std::move(path)});
+}
+
+/// One library may need another from these folders, which the system finds by name once that one is loaded.
+void OpenLibraries(std::vector<LibraryFile>& files) {
+  for (bool progress = true; progress;) {
+    progress = false;
+    for (LibraryFile& file : files) {
+      if (file.handle) continue;
+      file.handle = dlopen(file.path.c_str(), RTLD_NOW | RTLD_LOCAL);
+      if (!file.handle) file.error = dlerror();
+      progress |= file.handle != nullptr;
+    }
+  }
+  for (const LibraryFile& file : files) {
+    if (!file.handle) throw JobError(fmt::format("cannot load the library {}: {}", file.path, file.error));
+  }
+}
+
+bool IsFunctionName(std::string_view name) {
+  return !name.empty() && !absl::ascii_isdigit(name[0]) &&
+         std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+}
+
+void AddFunctions(const EtlUdfLibrary* library, const std::string& path, FunctionCatalog& catalog) {
+  const auto fail = [&](std::string_view cause) { throw JobError(fmt::format("the UDF library {} {}", path, cause)); };
+  if (!library) fail("gave no list of functions");
+  if (library->abi_version != ETL_UDF_ABI_VERSION) {
+    fail(fmt::format("has ABI version {}, but this engine needs version {}; rebuild it with this engine's etl/udf.h",
+                     library->abi_version, ETL_UDF_ABI_VERSION));
+  }
+  if (library->struct_size < sizeof(EtlUdfLibrary)) fail("must set the struct_size of its EtlUdfLibrary");
+  if (library->error) fail(fmt::format("failed to start: {}", library->error));
+  for (size_t i = 0; i < library->function_count; ++i) {
+    const EtlUdfFunction* function = library->functions ? library->functions[i] : nullptr;
+    if (!function || function->struct_size < sizeof(EtlUdfFunction) || !function->name || !function->bind ||
+        !function->call) {
+      fail(fmt::format("must set the struct_size, name, bind and call of its function number {}", i + 1));
+    }
+    if (!IsFunctionName(function->name)) {
+      fail(fmt::format("names a function {}; use letters, digits and underscores", Excerpt(function->name)));
+    }
+    catalog.Add(WrapLibraryFunction(*function, path));
+  }
+}
+
+}  // namespace
+
+void LoadUdfs(const std::vector<std::string>& folders, FunctionCatalog& catalog) {
+  std::vector<LibraryFile> files;
+  for (const std::string& folder : folders) ListLibraries(folder, files);
+  OpenLibraries(files);
+
+  // The system loads a file once however it is named, so its entry point identifies it.
+  std::vector<EntryPoint> seen;
+  for (const LibraryFile& file : files) {
+    const auto entry_point = reinterpret_cast<EntryPoint>(dlsym(file.handle, "etl_udf_library"));
+    if (!entry_point || std::ranges::count(seen, entry_point)) continue;
+    seen.push_back(entry_point);
+    AddFunctions(entry_point(), file.path, catalog);
+  }
+}
+
+}  // namespace etl
