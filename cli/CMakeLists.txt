@@ -3,7 +3,8 @@ find_package(CLI11 REQUIRED)
 etl_add_library(
   etl_cli
   SOURCES builtin_plugins.cpp run_command.cpp stop_signals.cpp
-  PUBLIC etl_engine)
+  PUBLIC etl_engine
+  PRIVATE etl_udf)
 set(udf_folder lib/etl-engine/udf)
 file(RELATIVE_PATH udf_folder_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_PREFIX}/${udf_folder})
 target_compile_definitions(etl_cli PRIVATE ETL_UDF_FOLDER_FROM_PROGRAM="${udf_folder_from_program}")

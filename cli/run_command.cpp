@@ -17,6 +17,7 @@
 #include "engine/log.h"
 #include "engine/plan/plan.h"
 #include "engine/runtime/job.h"
+#include "udf/loader.h"
 
 namespace etl {
 namespace {
@@ -24,7 +25,7 @@ namespace {
 /// How long a failed job waits for a thread that is stuck in a call to a server.
 constexpr std::chrono::seconds kClosingGrace(3);
 
-[[maybe_unused]] std::vector<std::string> UdfFolders(const RunArguments& arguments) {
+std::vector<std::string> UdfFolders(const RunArguments& arguments) {
   namespace fs = std::filesystem;
   const fs::path program_folder = fs::read_symlink("/proc/self/exe").parent_path();
   std::vector<std::string> folders = arguments.udf_folders;
@@ -69,7 +70,7 @@ ExitStatus RunCommand(const RunArguments& arguments) {
   try {
     JobSpec job = LoadJob(arguments.job_file, arguments.variables, warnings);
     if (arguments.name) job.name = *arguments.name;
-    // UDFs: LoadUdfs(UdfFolders(arguments), functions);
+    LoadUdfs(UdfFolders(arguments), functions);
     if (!arguments.embedded_topics.empty()) {
       embedded_kafka.emplace(arguments.embedded_topics);
       arguments.check_only ? embedded_kafka->RedirectForCheck(job) : embedded_kafka->Redirect(job);
