@@ -82,10 +82,13 @@ UnwiredStep ReadStep(StepKind kind, const Node& block, Warnings& warnings) {
                    fmt::format("{} must be an object with a plugin_name, not {}", subject, Describe(block.kind())));
   }
   static const std::vector<std::string> common_keys = CommonKeys();
+  const bool has_plugin = block.Find("plugin_name") != nullptr;
   std::vector<Node::Member> common_members;
   std::vector<Node::Member> own_members;
   for (const Node::Member& member : block.members()) {
-    (std::ranges::count(common_keys, member.key) ? common_members : own_members).push_back(member);
+    const bool is_common = std::ranges::count(common_keys, member.key) > 0;
+    // Without a plugin there are no options of its own, and any key may be the misspelt plugin_name.
+    (is_common || !has_plugin ? common_members : own_members).push_back(member);
   }
   CommonOptions common = CommonSpec(subject).Parse(Node::Object(std::move(common_members), block.where()), warnings);
   return {{.kind = kind,
