@@ -258,6 +258,33 @@ TEST(Qdmx, LooksUpInAnyLetterCase) {
   });
 }
 
+TEST(Qdmx, RemembersAMatchOnlyWhileTheKeysAreTheSame) {
+  char storage[] = "abA";
+  const Type type = ReadType(Node::String(R"({data = "map<string, string>"})"));
+  // Each row lists its keys as places in `storage`, and each value is its entry's index.
+  const auto rows = [&](const std::vector<std::vector<size_t>>& places) {
+    ColumnBuilder builder(type);
+    ColumnBuilder& map = builder.child(0);
+    for (const std::vector<size_t>& row : places) {
+      for (size_t i = 0; i < row.size(); ++i) {
+        map.child(0).AppendBorrowed({storage + row[i], 1});
+        map.child(1).Append(std::to_string(i));
+      }
+      map.EndList();
+      builder.EndRow();
+    }
+    return builder.Finish();
+  };
+  const ColumnPtr key = MakeColumn({"string", "a"});
+  const ColumnPtr first = rows({{1, 0}, {1, 0}, {1}, {0}, {1, 0}, {2, 0}, {1, 0}});
+  const auto qdmx = Bind("QDMX", {first, key});
+  RowErrors errors;
+  const std::vector<ColumnPtr> arguments = {first, Broadcast(*key, 7)};
+  EXPECT_EQ(Show(*qdmx->Call(arguments, 7, errors)), "string: 1 | 1 | null | 0 | 1 | 0 | 1");
+  std::swap(storage[0], storage[1]);  // As when a later batch reuses the memory.
+  EXPECT_EQ(Show(*qdmx->Call(arguments, 7, errors)), "string: 0 | 0 | 0 | null | 0 | 0 | 0");
+}
+
 class UdfLoader : public testing::Test {
  protected:
   void SetUp() override { ASSERT_NE(mkdtemp(folder.data()), nullptr); }

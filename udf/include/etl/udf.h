@@ -163,6 +163,7 @@ static inline void etl_udf_set_valid(EtlUdfOutput* output, size_t index) {
 #if defined(__cplusplus) && !defined(ETL_UDF_NO_WRAPPER)
 
 #include <algorithm>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -294,6 +295,16 @@ class Map : public Value {
   /// `i` must be below size().
   K key(size_t i) const { return internal::Traits<K>::Read(column().children[0], range_.begin + i); }
   std::optional<V> value(size_t i) const { return internal::ReadNullable<V>(column().children[1], range_.begin + i); }
+
+  /// A quick test that both maps, of one call, begin with the same `count` keys. It may miss equal strings, since it
+  /// compares where they are stored; but rows that were read one after another mostly share their keys.
+  bool SharesKeysWith(const Map& other, size_t count) const {
+    static_assert(std::is_same_v<K, std::string_view>);
+    const EtlUdfColumn& keys = column().children[0];
+    if (&keys != other.column().children || !keys.index_mask || count > std::min(size(), other.size())) return false;
+    const auto* texts = static_cast<const EtlUdfText*>(keys.values);
+    return count == 0 || std::memcmp(texts + range_.begin, texts + other.range_.begin, count * sizeof *texts) == 0;
+  }
 
  private:
   EtlUdfRange range_;
@@ -642,6 +653,14 @@ struct TakesNull : std::false_type {};
 template <class T>
 struct TakesNull<std::optional<T>> : std::true_type {};
 
+template <class Callable>
+auto BeginBatch(Callable& callable, int /*preferred*/) -> decltype(callable.BeginBatch()) {
+  static_assert(noexcept(callable.BeginBatch()), "BeginBatch must be noexcept");
+  return callable.BeginBatch();
+}
+template <class Callable>
+void BeginBatch(Callable& /*callable*/, ...) {}
+
 /// The message of the exception that is being handled.
 inline const char* CurrentMessage() {
   try {
@@ -736,10 +755,10 @@ class RowFunction final : public Function {
 
   template <size_t... kIndex>
   static void CallOnRows(Callable& callable, EtlUdfCall& call, std::index_sequence<kIndex...> /*indexes*/) {
-    // Local copies, which the compiler knows that no store to the result can change.
-    [[maybe_unused]] const EtlUdfColumn columns[] = {call.arguments[kIndex]..., {}};
+    [[maybe_unused]] const EtlUdfColumn* const columns = call.arguments;
     const size_t rows = call.rows;
     Writer writer(call);
+    internal::BeginBatch(callable, 0);
     for (size_t row = 0; row < rows; ++row) {
       if (((!TakesNull<Arguments>::value && etl_udf_is_null(&columns[kIndex], row)) || ...)) continue;
       try {
@@ -781,7 +800,8 @@ class Library {
   /// Timestamp, Array, Map, Row or Value. A null gives null without a call, unless the argument is a std::optional.
   /// The result is one of these, or a std::vector (an array), a std::vector of std::pair (a map), a std::tuple (a row)
   /// or a std::optional of them. An exception fails its row. Each binding gets its own copy of the callable, which may
-  /// therefore keep state without a lock.
+  /// therefore keep state without a lock. If it has a `void BeginBatch() noexcept`, that comes before each batch, at
+  /// whose start all views of earlier arguments are dead.
   template <class Callable>
   Function& Add(std::string name, Callable callable) {
     using Added = decltype(internal::RowFunctionFor(callable, std::function(callable)));
