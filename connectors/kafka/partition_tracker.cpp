@@ -288,6 +288,7 @@ void PartitionTracker::Watch() {
   Deadline next_lag_report = Clock::now() + kReportInterval;
   Deadline next_warning;
   Deadline troubled_since = kNever;
+  std::string last_problem;
   std::string cause;
 
   while (Sleep(tick)) {
@@ -299,6 +300,8 @@ void PartitionTracker::Watch() {
     if (!list && now < next_probe && trouble.cause.empty()) continue;
 
     std::string problem = Inspect(list);
+    // A prompt refusal means that the leader has moved or the topic has gone, and a listing tells which.
+    if (!problem.empty() && !list && Clock::now() - now < kRequestTimeout) problem = Inspect(/*list=*/true);
     if (stopping_) return;
     next_probe = now + kProbeInterval;
     if (now >= next_list) {
@@ -317,8 +320,9 @@ void PartitionTracker::Watch() {
       continue;
     }
     if (std::string latest = cluster_.TakeTrouble().cause; !latest.empty()) cause = std::move(latest);
+    if (std::exchange(last_problem, problem) != problem || troubled_since == kNever) next_warning = now;
+    if (troubled_since == kNever) troubled_since = now;
     if (!cause.empty()) problem += fmt::format(" ({})", cause);
-    if (troubled_since == kNever) troubled_since = next_warning = now;
     const auto limit = settings_.unavailable_timeout;
     if (Clock::now() - troubled_since >= limit) {
       throw RunError(fmt::format("{}; gave up after {} ms (unavailable.timeout-millis)", problem, limit.count()));
