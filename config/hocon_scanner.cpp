@@ -1,9 +1,8 @@
 #include "config/hocon_scanner.h"
 
-#include <rapidjson/document.h>
-
 #include <algorithm>
 
+#include "config/job_text.h"
 #include "config/node.h"
 
 namespace etl::hocon {
@@ -95,14 +94,12 @@ std::string Scanner::TakeQuoted() {
 void Scanner::TakeEscape(std::string& out) {
   size_t size = At("\\u") ? 6 : 2;
   if ((At("\\ud") || At("\\uD")) && rest_.size() > 3 && rest_[3] > '7') size = 12;  // A surrogate pair.
-  const std::string literal = '"' + std::string(rest_.substr(0, size)) + '"';
-  rapidjson::Document json;
-  json.Parse<rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseIterativeFlag>(literal.c_str());
+  const auto decoded = ParseJsonList("[\"" + std::string(rest_.substr(0, size)) + "\"]");
   const bool starts_with_low_surrogate = size == 12 && std::string_view("89abAB").find(rest_[3]) == kNotFound;
-  if (json.HasParseError() || starts_with_low_surrogate) {
+  if (!decoded || starts_with_low_surrogate) {
     Fail(R"(this is not a valid escape; write a backslash as \\, or put the string in """)");
   }
-  out.append(json.GetString(), json.GetStringLength());
+  out += decoded->front();
   Advance(size);
 }
 

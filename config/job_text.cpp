@@ -4,11 +4,13 @@
 #include <fmt/core.h>
 #include <rapidjson/encodings.h>
 #include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
+#include <utility>
 
 namespace etl {
 namespace {
@@ -42,6 +44,19 @@ void CheckUtf8(const std::string& text, Location where) {
   }
 }
 
+struct JsonListHandler : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonListHandler> {
+  static bool Default() { return false; }
+  bool StartArray() { return !std::exchange(in_list, true); }
+  static bool EndArray(rapidjson::SizeType /*count*/) { return true; }
+  bool String(const char* text, rapidjson::SizeType size, bool /*copy*/) {
+    items.emplace_back(text, size);
+    return in_list;
+  }
+
+  bool in_list = false;
+  std::vector<std::string> items;
+};
+
 }  // namespace
 
 void JobSizeGuard::Count(const Location& where, size_t values, size_t bytes) {
@@ -67,6 +82,13 @@ std::string ReadJobText(const std::string& path, const Location& wanted_at) {
   absl::StrReplaceAll({{"\r\n", "\n"}}, &text);
   CheckUtf8(text, start);
   return text;
+}
+
+std::optional<std::vector<std::string>> ParseJsonList(const std::string& text) {
+  JsonListHandler handler;
+  rapidjson::StringStream stream(text.c_str());
+  if (rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, handler).IsError()) return std::nullopt;
+  return std::move(handler.items);
 }
 
 Location StartOf(std::string file) { return {std::make_shared<const std::string>(std::move(file)), 1, 1}; }

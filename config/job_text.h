@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "config/job_error.h"
 
@@ -27,6 +29,9 @@ class JobSizeGuard {
 /// Reads a job file as UTF-8 text without a byte order mark or CRLF line ends. Throws JobError if it cannot be read, is
 /// too large or has another encoding. `wanted_at` is the include that names the file, if any.
 std::string ReadJobText(const std::string& path, const Location& wanted_at = {});
+
+/// The items of a JSON list of strings and numbers; nothing if the text is anything else.
+std::optional<std::vector<std::string>> ParseJsonList(const std::string& text);
 
 /// Line 1, column 1 of the file.
 Location StartOf(std::string file);

@@ -48,9 +48,9 @@ Node::Kind KindOfWord(std::string_view word) {
   if (word == "null") return Node::Kind::kNull;
   if (word == "true" || word == "false") return Node::Kind::kBoolean;
   double ignored = 0;
-  const char* const end = word.data() + word.size();
+  const char* const end = word.end();
   const bool number = !word.empty() && word.find_first_not_of("0123456789+-.eE") == std::string_view::npos &&
-                      std::from_chars(word.data(), end, ignored).ptr == end;
+                      std::from_chars(word.begin(), end, ignored).ptr == end;
   return number ? Node::Kind::kNumber : Node::Kind::kString;
 }
 

@@ -6,10 +6,10 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
-#include <rapidjson/document.h>
 
 #include <algorithm>
 
+#include "config/job_text.h"
 #include "config/option_spec.h"
 #include "config/suggest.h"
 
@@ -50,18 +50,6 @@ std::vector<std::string> ItemTexts(std::string_view key, const Node& list) {
     texts.push_back(item.text());
   }
   return texts;
-}
-
-bool ReadJsonList(const std::string& text, std::vector<std::string>& out) {
-  rapidjson::Document json;
-  json.Parse<rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseIterativeFlag>(text.c_str());
-  if (json.HasParseError() || !json.IsArray()) return false;
-  out.clear();
-  for (const rapidjson::Value& item : json.GetArray()) {
-    if (!item.IsString()) return false;
-    out.emplace_back(item.GetString(), item.GetStringLength());
-  }
-  return true;
 }
 
 void FlattenProperties(const Node& object, const std::string& prefix, Properties& out) {
@@ -127,7 +115,10 @@ void Read(const Option& option, const Node& node, std::vector<std::string>& out)
     return;
   }
   const std::string text = TrimmedText(node);
-  if (ReadJsonList(text, out)) return;
+  if (auto items = ParseJsonList(text)) {
+    out = std::move(*items);
+    return;
+  }
   out = absl::StrSplit(text, ',', absl::SkipWhitespace());
   for (std::string& item : out) absl::StripAsciiWhitespace(&item);
 }

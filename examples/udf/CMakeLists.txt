@@ -5,8 +5,11 @@ cmake_minimum_required(VERSION 3.25)
 project(qdmx LANGUAGES CXX)
 
 add_library(qdmx MODULE qdmx.cpp)
-target_compile_features(qdmx PRIVATE cxx_std_17)
-set_target_properties(qdmx PROPERTIES CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
+set_target_properties(
+  qdmx
+  PROPERTIES CXX_STANDARD 17
+             CXX_VISIBILITY_PRESET hidden
+             LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
 if(TARGET etl_udf_header)
   target_link_libraries(qdmx PRIVATE etl_udf_header)

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -187,7 +188,7 @@ TEST(Udf, AnInvalidResultFailsItsRow) {
 TEST(Udf, BrokenUtf8IsFoundAtEveryPlaceAndLeavesNothingBehind) {
   for (size_t before = 0; before < 20; ++before) {
     const std::string text = std::string(before, 'a') + "é" + std::string(before % 7, 'b');
-    const std::vector<ColumnPtr> columns = {MakeColumn({"string", text + ", " + text}),
+    const std::vector<ColumnPtr> columns = {MakeColumn({"string", fmt::format("{0}, {0}", text)}),
                                             MakeColumn({"int", std::to_string(before + 1) + ", 0"})};
     RowErrors errors;
     const ColumnPtr result = Bind("CUT", columns)->Call(columns, 2, errors);
@@ -268,7 +269,7 @@ TEST(Qdmx, RemembersAMatchOnlyWhileTheKeysAreTheSame) {
     for (const std::vector<size_t>& row : places) {
       for (size_t i = 0; i < row.size(); ++i) {
         map.child(0).AppendBorrowed({storage + row[i], 1});
-        map.child(1).Append(std::to_string(i));
+        map.child(1).Append<std::string_view>(std::to_string(i));
       }
       map.EndList();
       builder.EndRow();

@@ -746,7 +746,7 @@ class RowFunction final : public Function {
         throw std::invalid_argument("it takes (" + Names<Arguments...>() + ")");
       }
       self.Accept(*binding, Traits<Result>::Default(), Traits<Result>::Matches);
-      return new Callable(self.callable_);
+      return static_cast<void*>(new Callable(self.callable_));
     } catch (...) {
       binding->refuse(binding, CurrentMessage());
       return nullptr;
