@@ -10,7 +10,8 @@ file(RELATIVE_PATH udf_folder_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_
 target_compile_definitions(etl_cli PRIVATE ETL_UDF_FOLDER_FROM_PROGRAM="${udf_folder_from_program}")
 
 # One line for each folder of plugins.
-target_link_libraries(etl_cli PRIVATE)
+target_link_libraries(etl_cli PRIVATE etl_console)
+target_link_libraries(etl_cli PRIVATE etl_file)
 target_link_libraries(etl_cli PRIVATE etl_jdbc)
 target_link_libraries(etl_cli PRIVATE etl_kafka)
 target_link_libraries(etl_cli PRIVATE etl_transforms)
