@@ -38,4 +38,6 @@ etl_add_library(
           text/utf8.cpp
   PUBLIC etl_engine
   PRIVATE absl::time ICU::uc OpenSSL::Crypto PkgConfig::PCRE2)
-set_target_properties(etl_transforms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set_target_properties(etl_transforms PROPERTIES UNITY_BUILD ON) # These files share most of their headers.
+endif()

@@ -4,4 +4,3 @@ etl_add_test(
   LIBRARIES etl_transforms)
 target_compile_definitions(transforms_test PRIVATE SQL_CASES_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/sql/cases")
 target_include_directories(transforms_test PRIVATE ${PROJECT_SOURCE_DIR})
-set_target_properties(transforms_test PROPERTIES UNITY_BUILD ON)

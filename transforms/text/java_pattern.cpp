@@ -68,7 +68,7 @@ class PatternTranslator {
 
   TranslatedPattern Translate() && {
     for (SkipComments(); !rest_.empty(); SkipComments()) TranslateNext();
-    if (!outer_flags_.empty()) throw RegexError("a \"(\" is not closed; write \\( for the character");
+    if (!outer_flags_.empty()) throw RegexError(R"(a "(" is not closed; write \( for the character)");
     return std::move(result_);
   }
 
@@ -148,7 +148,7 @@ class PatternTranslator {
       case '?':
         return EmitRepetition(std::string(1, static_cast<char>(next)));
       case '{':
-        if (!AtDigit()) throw RegexError("\"{\" must begin a count such as {2,5}; write \\{ for the character");
+        if (!AtDigit()) throw RegexError(R"("{" must begin a count such as {2,5}; write \{ for the character)");
         return EmitRepetition(ReadCount());
       default:
         return EmitCharacter(next);
@@ -349,7 +349,7 @@ class PatternTranslator {
     std::string conditions;
     CharacterSet set;
     for (SkipComments();; SkipComments()) {
-      if (rest_.empty()) throw RegexError("a \"[\" is not closed; write \\[ for the character");
+      if (rest_.empty()) throw RegexError(R"(a "[" is not closed; write \[ for the character)");
       if ((set.written || !conditions.empty()) && Take("]")) break;
       if (Take("&&")) {
         if (!set.written) throw RegexError("\"&&\" needs characters on both sides");

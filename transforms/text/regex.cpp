@@ -59,7 +59,7 @@ size_t TakeGroupReference(std::string_view& rest, const Regex& regex) {
     throw RegexError(fmt::format("the pattern has no group named {}", Excerpt(name)));
   }
   const auto at_digit = [&] { return !rest.empty() && absl::ascii_isdigit(rest.front()); };
-  if (!at_digit()) throw RegexError("\"$\" must be followed by a group's number; write \\$ for a dollar sign");
+  if (!at_digit()) throw RegexError(R"("$" must be followed by a group's number; write \$ for a dollar sign)");
   size_t group = rest.front() - '0';
   if (group > regex.group_count()) throw RegexError(fmt::format("the pattern has no group {}", group));
   // Further digits belong to the number for as long as there is such a group.

@@ -223,8 +223,11 @@ Digits Shifted(Digits digits, int places) {
 }
 
 bool IsBelow(const Digits& a, const Digits& b) {
-  return a.size() != b.size() ? a.size() < b.size()
-                              : std::lexicographical_compare(a.rbegin(), a.rend(), b.rbegin(), b.rend());
+  if (a.size() != b.size()) return a.size() < b.size();
+  for (size_t i = a.size(); i-- > 0;) {
+    if (a[i] != b[i]) return a[i] < b[i];
+  }
+  return false;
 }
 
 Digits Multiplied(const Digits& a, const Digits& b) {

@@ -82,7 +82,7 @@ struct HexToRaw {
                                     .example_result = "'ok'"};
 
   static bool TakeUnit(Text& hex, uint32_t& unit) {
-    if (hex.size() < 4 || std::from_chars(hex.data(), hex.data() + 4, unit, 16).ptr != hex.data() + 4) return false;
+    if (hex.size() < 4 || std::from_chars(hex.begin(), hex.begin() + 4, unit, 16).ptr != hex.begin() + 4) return false;
     hex.remove_prefix(4);
     return true;
   }

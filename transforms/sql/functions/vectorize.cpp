@@ -35,7 +35,7 @@ std::optional<Text> ConstantText(std::span<const Argument> arguments, size_t ind
 
 namespace vectorize_internal {
 
-RowLoop::RowLoop(const Type& type) : type_(type) {}
+RowLoop::RowLoop(Type type) : type_(std::move(type)) {}
 RowLoop::~RowLoop() = default;
 
 ColumnPtr RowLoop::Call(Columns arguments, size_t rows, RowErrors& errors) {

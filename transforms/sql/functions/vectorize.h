@@ -228,7 +228,7 @@ using SignatureOf = Signature<decltype(&Function::operator())>;
 /// All of a vectorized function that does not depend on the function, and so is compiled once.
 class RowLoop : public BoundFunction {
  public:
-  explicit RowLoop(const Type& type);
+  explicit RowLoop(Type type);
   ~RowLoop() override;
   const Type& result_type() const final { return type_; }
   ColumnPtr Call(Columns arguments, size_t rows, RowErrors& errors) final;
