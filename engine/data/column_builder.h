@@ -31,7 +31,7 @@ class ColumnBuilder {
   void Append(T value) {
     if constexpr (std::is_convertible_v<T, std::string_view>) {
       const std::string_view text = value;
-      std::copy(text.begin(), text.end(), AppendText(text.size()));
+      text.copy(AppendText(text.size()), text.size());
     } else {
       Store(value);
     }
