@@ -283,7 +283,7 @@ void RowEncoder::AppendNumberText(std::string& out) const {
 /// The servers keep microseconds. Left to round, they could carry a value into the next day.
 int64_t RowEncoder::StorableNanos(const Slot& slot, int64_t nanos) {
   if (nanos % 1000 == 0 || (slot.target != ColumnKind::kTime && slot.target != ColumnKind::kTimestamp)) return nanos;
-  if (!rounded_slot_) rounded_slot_ = &slot;
+  if (!nanos_cut_from_) nanos_cut_from_ = &slot;
   return nanos - nanos % 1000;
 }
 

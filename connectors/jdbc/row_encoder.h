@@ -61,7 +61,7 @@ class RowEncoder {
   const std::string& refusal() const { return refusal_; }
 
   /// The first column from which nanoseconds were cut, if any.
-  const Slot* rounded_slot() const { return rounded_slot_; }
+  const Slot* nanos_cut_from() const { return nanos_cut_from_; }
 
  private:
   struct Input {
@@ -89,7 +89,7 @@ class RowEncoder {
   std::vector<Input> inputs_;
   std::string scratch_;
   std::string refusal_;
-  const Slot* rounded_slot_ = nullptr;
+  const Slot* nanos_cut_from_ = nullptr;
 };
 
 }  // namespace etl::jdbc

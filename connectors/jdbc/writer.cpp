@@ -154,9 +154,9 @@ class BatchWriter final : public SinkWriter {
         courier_.Send(rows_);
       }
     }
-    if (encoder_.rounded_slot() && !std::exchange(warned_of_nanos_, true)) {
+    if (encoder_.nanos_cut_from() && !std::exchange(warned_of_nanos_, true)) {
       LogWarning("column {} has nanoseconds, which are cut off, since the database keeps at most microseconds",
-                 Excerpt(encoder_.rounded_slot()->field.name));
+                 Excerpt(encoder_.nanos_cut_from()->field.name));
     }
   }
 
