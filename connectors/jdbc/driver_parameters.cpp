@@ -212,7 +212,8 @@ TlsMode ReadMySqlTlsMode(Driver driver, ParameterReader& reader) {
 }
 
 /// The PEM of the store that the parameters of either driver name, or nothing.
-std::string ReadStore(ParameterReader& reader, const std::string& mysql_name, const std::string& mariadb_name, bool with_key) {
+std::string ReadStore(ParameterReader& reader, const std::string& mysql_name, const std::string& mariadb_name,
+                      bool with_key) {
   const Property* location = reader.Take({mysql_name + "Url", mariadb_name});
   const Secret password(reader.TakeText({mysql_name + "Password", mariadb_name + "Password"}));
   reader.Take({mysql_name + "Type", mariadb_name + "Type"});  // The file's own bytes tell.

@@ -231,11 +231,14 @@ class MySqlConnection final : public Connection {
     // Whatever it is told, the connector goes on in plain text if this server, unlike the one asked, has no TLS.
     if (tls.mode != TlsMode::kPreferred && Status("Ssl_cipher").empty()) throw NoTlsError();
     if (!tls.oldest_version.empty() && Status("Ssl_version") < tls.oldest_version) {
-      throw DatabaseError(Fault::kLasting, fmt::format("the url requires {}, but the server chose an older version", tls.oldest_version));
+      throw DatabaseError(Fault::kLasting, fmt::format("the url requires {}, but the server chose an older version",
+                                                       tls.oldest_version));
     }
   }
 
-  static DatabaseError NoTlsError() { return {Fault::kLasting, "the url requires TLS, but the server does not offer it"}; }
+  static DatabaseError NoTlsError() {
+    return {Fault::kLasting, "the url requires TLS, but the server does not offer it"};
+  }
 
   std::string Status(std::string_view name) {
     const Rows rows = Execute(fmt::format("SHOW SESSION STATUS LIKE '{}'", name));

@@ -159,7 +159,9 @@ def test_a_lock_timeout_is_retried(engine, database):
     rival.execute(f"INSERT INTO {table} VALUES ('a', 0)")
     short = {"postgres": "options=-c%20lock_timeout=50", "sqlite": "busy_timeout=50"}
     url = f"{database.url}?{short.get(database.kind, 'sessionVariables=innodb_lock_wait_timeout=1')}"
-    process = engine.start(file_job(engine, pairs(("a", 1)), PAIR, jdbc_sink(database, table, primary_keys=["k"], url=url)))
+    process = engine.start(
+        file_job(engine, pairs(("a", 1)), PAIR, jdbc_sink(database, table, primary_keys=["k"], url=url))
+    )
     process.wait_for_log("retrying")
     rival.execute("COMMIT")
     process.wait()
@@ -239,7 +241,9 @@ def is_encrypted(engine, database, parameters):
 
 
 def store(kind, path):
-    return f"{kind}CertificateKeyStoreUrl=file:{path}&{kind}CertificateKeyStorePassword={server_setting('TLS_PASSWORD')}"
+    return (
+        f"{kind}CertificateKeyStoreUrl=file:{path}&{kind}CertificateKeyStorePassword={server_setting('TLS_PASSWORD')}"
+    )
 
 
 def test_mysql_tls(engine, mysql, tls_dir):

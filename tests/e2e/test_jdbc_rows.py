@@ -12,7 +12,6 @@ from support import unique_name
 from support.jdbc import MYSQL_LIKE, PAIR, SERVERS, file_job, jdbc_sink, only, pairs, upsert
 
 
-
 @pytest.mark.parametrize("mode", ["upsert", "insert", "query"])
 def test_every_type_comes_back_unchanged(engine, database, mode):
     big = "-1234567890123456789012345678.0123456789"
@@ -252,7 +251,9 @@ def test_a_query_takes_named_columns_and_leaves_strings_alone(engine, database):
 def test_a_query_may_call_a_procedure(engine, database):
     table = database.create_table("k TEXT, v INT")
     name = unique_name("p")
-    database.execute(f"CREATE PROCEDURE {name}(k TEXT, v INT) BEGIN INSERT {table} VALUES (k, v); SELECT 1; SELECT 2; END")
+    database.execute(
+        f"CREATE PROCEDURE {name}(k TEXT, v INT) BEGIN INSERT {table} VALUES (k, v); SELECT 1; SELECT 2; END"
+    )
     try:
         upsert(engine, database, None, pairs(("a", 1), ("b", 2)), query=f"call {name}(?, ?)")
     finally:
@@ -301,7 +302,9 @@ def test_a_missing_schema_is_created(engine, database):
         if database.kind == "postgres":
             upsert(engine, database, "t", pairs(("a", 2)), url=f"{database.url}?currentSchema={schema}")
         else:
-            engine.run(file_job(engine, pairs(("a", 2)), PAIR, jdbc_sink(database, "t", database=schema, primary_keys=["k"])))
+            engine.run(
+                file_job(engine, pairs(("a", 2)), PAIR, jdbc_sink(database, "t", database=schema, primary_keys=["k"]))
+            )
         assert database.query(f"SELECT * FROM {schema}.t") == [("a", 2)]
     finally:
         database.execute(f"DROP SCHEMA IF EXISTS {schema}" + (" CASCADE" if database.kind == "postgres" else ""))
