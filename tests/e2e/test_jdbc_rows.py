@@ -344,7 +344,7 @@ def test_processes_may_race_to_create_the_table(engine, database):
         ({"generate_sink_sql": False}, 'needs the option "query", or generate_sink_sql = true'),
         ({"primary_keys": ["kk"]}, 'the key column "kk" is not in the sink\'s input'),
         ({"query": "insert into t values (?)"}, "has 1 placeholders, but the input has 2 columns"),
-        ({"table": "${schema_name}.t"}, "has no ${schema_name}"),
+        ({"primary_keys": ["${primary_key}"]}, "has no ${primary_key}"),
     ],
 )
 def test_a_wrong_block_is_refused_before_connecting(engine, sqlite, options, cause):
