@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <cstring>
 
 #include "connectors/jdbc/sql_text.h"
 #include "engine/data/decimal.h"
