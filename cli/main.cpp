@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -61,7 +63,15 @@ void DeclareOptions(CLI::App& app, RunArguments& arguments) {
   });
 }
 
+/// Batches are freed about as fast as they are made. By default glibc would hand that memory back to the kernel, and
+/// fault it in again, for every batch.
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
 int Main(int argc, char** argv) {
+  KeepFreedMemory();
   CLI::App app("Runs a SeaTunnel job file: a streaming ETL engine in one binary.", "etl-engine");
   RunArguments arguments;
   DeclareOptions(app, arguments);

@@ -66,7 +66,7 @@ def test_a_row_that_fails_in_a_transform_is_named_and_no_output_is_left(engine, 
     write_json_lines(tmp_path / "a.json", [{"n": n} for n in range(3000, -1, -1)])
     job = f"source {{ {source('a')} }}\ntransform {{ {sql('a', 'b', 'select 1 / n as n from a')} }}\nsink {{ {sink('b', 'out')} }}"
     stderr = engine.run(job, status=1).stderr
-    assert "a.json:3001" in stderr
+    assert "a.json, line 3001" in stderr
     assert "0 written, 0 filtered, 1 rejected" in stderr
     assert [path for path in (tmp_path / "out").rglob("*") if path.is_file()] == []
 

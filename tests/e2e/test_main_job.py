@@ -112,6 +112,7 @@ def test_a_signal_drains_and_the_next_run_reads_just_the_rest(engine, kafka, pos
     assert pipeline.count() == read
 
     second = engine.start(UDF_JOB, *pipeline.arguments())
+    second.wait_for_log("is running")
     second.wait_until(lambda: pipeline.count() == total, "the other rows")
     assert f": {total - read} rows read" in second.terminate().stderr
 
@@ -121,7 +122,8 @@ def test_kills_at_random_moments_leave_the_table_equal_to_the_input(engine, kafk
     pipeline = Pipeline(kafka, database)
     producer = kafka.producer()
     expected = {}
-    load = 6000
+    load = 24_000
+    cut_short = 0
 
     for kill in range(8):
         # Half are new keys, so a lost row shows; half change older ones, so a reordered row does.
@@ -141,6 +143,8 @@ def test_kills_at_random_moments_leave_the_table_equal_to_the_input(engine, kafk
             goal = chance.randint(stored + 1, max(stored + 1, len(expected) - load // 4))
             process.wait_until(lambda goal=goal: pipeline.count() >= goal, f"{goal} rows")
         assert process.kill().status == -signal.SIGKILL
+        cut_short += stored < pipeline.count() < len(expected)
+    assert cut_short > 0, "no kill came while rows were on their way"
 
     process = engine.start(UDF_JOB, *pipeline.arguments(checkpoint_ms=50))
     process.wait_for_log("resuming from checkpoint")
