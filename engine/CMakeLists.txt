@@ -26,6 +26,7 @@ etl_add_library(
           log.cpp
           plan/plan.cpp
           plugin/function.cpp
+          plugin/placeholders.cpp
           runtime/control.cpp
           runtime/dataflow.cpp
           runtime/exchange.cpp

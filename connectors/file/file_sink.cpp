@@ -10,6 +10,7 @@
 #include "connectors/file/local_file.h"
 #include "engine/data/text.h"
 #include "engine/formats/json_encoder.h"
+#include "engine/plugin/placeholders.h"
 #include "engine/run_error.h"
 
 namespace etl::file {
@@ -145,7 +146,7 @@ std::vector<size_t> ChooseColumns(const Located<std::vector<std::string>>& names
 class FileSink final : public Sink {
  public:
   FileSink(const SinkOptions& options, const PluginContext& context)
-      : path_(LocalPath(options.path)),
+      : path_(LocalPath({FillPlaceholders(options.path, *context.input), options.path.where})),
         rows_per_file_(options.rows_per_file),
         columns_(ChooseColumns(options.columns, *context.input)),
         encoder_(*context.input, columns_) {}
