@@ -256,15 +256,23 @@ class PostgresConnection final : public Connection {
                         fmt::format("{} (SQLSTATE {}){}{}", message, state, detail.empty() ? "" : ": ", detail));
   }
 
-  void Copy(std::string_view lines) {
+  void Copy(std::string_view rows) {
+    using std::string_view_literals::operator""sv;
+    const bool binary = statement_->format == RowFormat::kCopyBinary;
     Execute(statement_->sql);
-    for (size_t at = 0; at < lines.size(); at += kCopyMessageBytes) {
-      const std::string_view part = lines.substr(at, kCopyMessageBytes);
+    if (binary) PutCopyData("PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0"sv);  // The signature, no flags, no extension.
+    PutCopyData(rows);
+    if (binary) PutCopyData("\xFF\xFF");
+    Check(PQputCopyEnd(session(), nullptr) == 1);
+    Finish();
+  }
+
+  void PutCopyData(std::string_view bytes) {
+    for (size_t at = 0; at < bytes.size(); at += kCopyMessageBytes) {
+      const std::string_view part = bytes.substr(at, kCopyMessageBytes);
       Check(PQputCopyData(session(), part.data(), static_cast<int>(part.size())) == 1);
       Flush();
     }
-    Check(PQputCopyEnd(session(), nullptr) == 1);
-    Finish();
   }
 
   size_t SendPipelined(const EncodedRows& rows, size_t begin, size_t end) {

@@ -1,9 +1,13 @@
 #include "connectors/jdbc/row_encoder.h"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <cstring>
+#include <optional>
 
 #include "connectors/jdbc/sql_text.h"
 #include "engine/data/decimal.h"
@@ -65,6 +69,21 @@ void AppendCopyText(std::string& out, std::string_view text) {
   }
 }
 
+void AppendBigEndian(std::string& out, uint32_t value) {
+  value = htonl(value);
+  out.append(reinterpret_cast<const char*>(&value), sizeof(value));
+}
+
+/// The number of fields and, for a stage, the first of them.
+void BeginBinaryTuple(std::string& out, size_t values, std::optional<size_t> row_number) {
+  const size_t fields = values + (row_number ? 1 : 0);
+  out += static_cast<char>(fields / 256);
+  out += static_cast<char>(fields % 256);
+  if (!row_number) return;
+  AppendBigEndian(out, sizeof(uint32_t));
+  AppendBigEndian(out, static_cast<uint32_t>(*row_number));
+}
+
 /// Most pieces are one comma, for which a call of append costs more than the value does.
 void AppendPiece(std::string& out, const std::string& piece) {
   if (piece.size() == 1) {
@@ -99,17 +118,21 @@ void RowEncoder::Bind(const Batch& batch) {
 }
 
 bool RowEncoder::Append(size_t row, EncodedRows& out) {
+  const bool staged = !statement_.merge.from_stage.empty();
   bool encoded = false;
   if (format_ == RowFormat::kMySqlText) {
-    encoded = AppendRow<RowFormat::kMySqlText>(row, out.bytes);
+    encoded = AppendTextRow<RowFormat::kMySqlText>(row, out.bytes);
   } else if (format_ == RowFormat::kCopyText) {
-    if (!statement_.merge.from_stage.empty()) {
+    if (staged) {
       AppendInteger(out.bytes, static_cast<int64_t>(out.size()));
       out.bytes += '\t';
     }
-    encoded = AppendRow<RowFormat::kCopyText>(row, out.bytes);
+    encoded = AppendTextRow<RowFormat::kCopyText>(row, out.bytes);
   } else {
-    encoded = AppendRow<RowFormat::kSqliteParameters>(row, out.bytes);  // Both kinds of parameters are framed alike.
+    if (format_ == RowFormat::kCopyBinary) {
+      BeginBinaryTuple(out.bytes, inputs_.size(), staged ? std::optional(out.size()) : std::nullopt);
+    }
+    encoded = std::ranges::all_of(inputs_, [&](const Input& input) { return AppendValue(input, row, out.bytes); });
   }
   if (const size_t size = out.bytes.size() - out.starts.back(); encoded && size > max_row_bytes_) [[unlikely]] {
     refusal_ = fmt::format("the row takes {} bytes, and the database takes at most {}{}", size, max_row_bytes_,
@@ -126,13 +149,13 @@ bool RowEncoder::Append(size_t row, EncodedRows& out) {
 }
 
 template <RowFormat Format>
-bool RowEncoder::AppendRow(size_t row, std::string& out) {
+bool RowEncoder::AppendTextRow(size_t row, std::string& out) {
   constexpr bool kMySql = Format == RowFormat::kMySqlText;
   constexpr bool kCopy = Format == RowFormat::kCopyText;
   [[maybe_unused]] const std::string* piece = statement_.mysql.pieces.data();
   for (const Input& input : inputs_) {
     if constexpr (kMySql) AppendPiece(out, *piece++);
-    if ((kMySql || kCopy) && input.is_string && !input.text.IsNull(row) && IsPlainText(input.text[row])) [[likely]] {
+    if (input.is_string && !input.text.IsNull(row) && IsPlainText(input.text[row])) [[likely]] {
       if constexpr (kMySql) out += '\'';
       out += input.text[row];
       if constexpr (kMySql) out += '\'';
@@ -212,6 +235,8 @@ void RowEncoder::AppendNull(std::string& out) const {
     out += "NULL";
   } else if (format_ == RowFormat::kCopyText) {
     out += "\\N";
+  } else if (format_ == RowFormat::kCopyBinary) {
+    AppendBigEndian(out, UINT32_MAX);
   } else {
     AppendParameter(out, Parameter::Kind::kNull, "");
   }
@@ -227,6 +252,9 @@ bool RowEncoder::AppendText(const Slot& slot, std::string_view text, std::string
                     Excerpt(text)));
   } else if (format_ == RowFormat::kCopyText) {
     AppendCopyText(out, text);
+  } else if (format_ == RowFormat::kCopyBinary) {
+    AppendBigEndian(out, static_cast<uint32_t>(text.size()));
+    out += text;
   } else {
     AppendParameter(out, Parameter::Kind::kText, text);
   }
@@ -241,6 +269,9 @@ void RowEncoder::AppendBytes(std::string_view bytes, std::string& out) {
       break;
     case RowFormat::kCopyText:
       AppendHex(out += "\\\\x", bytes);
+      break;
+    case RowFormat::kCopyBinary:
+      assert(false && "a binary COPY is chosen only for strings");
       break;
     case RowFormat::kPostgresParameters:
       AppendHex(scratch_ += "\\x", bytes);

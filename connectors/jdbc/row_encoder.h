@@ -71,7 +71,7 @@ class RowEncoder {
   };
 
   template <RowFormat Format>
-  bool AppendRow(size_t row, std::string& out);
+  bool AppendTextRow(size_t row, std::string& out);
   bool AppendValue(const Input& input, size_t row, std::string& out);
   void AppendNull(std::string& out) const;
   bool AppendText(const Slot& slot, std::string_view text, std::string& out);

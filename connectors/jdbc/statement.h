@@ -12,6 +12,7 @@ namespace etl::jdbc {
 enum class RowFormat {
   kMySqlText,           // SQL literals set into Statement::pieces, then a comma.
   kCopyText,            // A line of PostgreSQL's COPY.
+  kCopyBinary,          // A tuple of its binary COPY. Only for strings that go into text columns.
   kPostgresParameters,  // Parameters (see row_encoder.h), all as text.
   kSqliteParameters,    // Parameters, with numbers and bytes as such.
 };

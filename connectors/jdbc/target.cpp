@@ -182,10 +182,15 @@ class WritePlanner {
 
   void WritePostgresStatement() {
     Statement& statement = plan_.statement;
-    statement.format = RowFormat::kCopyText;
+    // The server reads the binary format faster, but only text lets it convert a value to its column's type.
+    const bool binary = std::ranges::all_of(statement.slots, [](const Slot& slot) {
+      return slot.field.type.id() == TypeId::kString && slot.target == ColumnKind::kText;
+    });
+    statement.format = binary ? RowFormat::kCopyBinary : RowFormat::kCopyText;
+    const std::string_view source = binary ? "STDIN (FORMAT binary)" : "STDIN";
     const std::string columns = QuoteNames(dialect_, names_);
     if (!settings_.upsert) {
-      statement.sql = fmt::format("COPY {} ({}) FROM STDIN", quoted_table_, columns);
+      statement.sql = fmt::format("COPY {} ({}) FROM {}", quoted_table_, columns, source);
       return;
     }
 
@@ -202,7 +207,7 @@ class WritePlanner {
         "SET temp_buffers = '32MB'; SET work_mem = '32MB'; "
         "CREATE TEMPORARY TABLE {} ({} integer{}) ON COMMIT DELETE ROWS",
         kStageTable, kStageOrder, definitions);
-    statement.sql = fmt::format("COPY {} FROM STDIN", kStageTable);
+    statement.sql = fmt::format("COPY {} FROM {}", kStageTable, source);
     statement.merge.clear_stage = fmt::format("TRUNCATE {}", kStageTable);
 
     const std::string insert = InsertInto() + "OVERRIDING SYSTEM VALUE";

@@ -102,6 +102,21 @@ def test_the_urls_zone_is_the_sessions(engine, database, zone):
     assert database.rows(table, "CAST(plain AS CHAR), UNIX_TIMESTAMP(instant)") == [("2001-09-09 09:46:40", 10**9)]
 
 
+@pytest.mark.parametrize("key", [["k"], None])
+def test_a_table_of_only_text_takes_binary_copy(engine, postgres, key):
+    table = postgres.create_table('k text PRIMARY KEY, v varchar(30) COLLATE "C"')
+    fields = {"k": "string", "v": "string"}
+    rows = [(f"{index:02}", text) for index, text in enumerate([*AWKWARD, None])]
+    replaced = [(k, "old") for k, _ in rows] if key else []
+    upsert(engine, postgres, table, pairs(*replaced, *rows), fields, primary_keys=key)
+    assert postgres.rows(table) == rows
+    for bad in ("x" * 31, "a\0b"):
+        stderr = upsert(
+            engine, postgres, table, pairs(("a", ""), ("b", bad)), fields, primary_keys=key, status=1
+        ).stderr
+        assert 'column "v"' in stderr and "rows.json" in stderr
+
+
 def test_strings_go_into_uuid_and_json_columns(engine, postgres):
     table = postgres.create_table("k uuid PRIMARY KEY, a json, b jsonb")
     row = {"k": "123e4567-e89b-12d3-a456-426614174000", "a": '{"x": 1}', "b": "[2]"}
