@@ -9,16 +9,9 @@
 namespace etl {
 
 Registry BuiltinPlugins() {
-  Registry registry;
-  registry.transforms = {ReplacePlugin(), SplitPlugin(), SqlPlugin()};
-  registry.sinks.push_back(BlackholeSinkPlugin());
-  registry.sinks.push_back(ConsoleSinkPlugin());
-  registry.sinks.push_back(JdbcSinkPlugin());
-  registry.sinks.push_back(LocalFileSinkPlugin());
-
-  registry.sources.push_back(KafkaSourcePlugin());
-  registry.sources.push_back(LocalFileSourcePlugin());
-  return registry;
+  return {.sources = {KafkaSourcePlugin(), LocalFileSourcePlugin()},
+          .transforms = {ReplacePlugin(), SplitPlugin(), SqlPlugin()},
+          .sinks = {BlackholeSinkPlugin(), ConsoleSinkPlugin(), JdbcSinkPlugin(), LocalFileSinkPlugin()}};
 }
 
 }  // namespace etl
