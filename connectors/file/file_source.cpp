@@ -67,6 +67,7 @@ std::string_view LayoutHint(std::string_view line) {
   if (line.starts_with('[')) {
     return ". The file looks like one JSON array, and not one record on each line; `jq -c '.[]'` converts it";
   }
+  if (line.ends_with("},")) return ". No comma goes between the lines";
   return ". The file looks pretty-printed, and not one record on each line; `jq -c .` converts it";
 }
 

@@ -334,7 +334,7 @@ class JsonConverter {
   void MergeEqualKeys(std::span<MapEntry> entries) {
     order_.resize(entries.size());
     std::iota(order_.begin(), order_.end(), 0);
-    std::sort(order_.begin(), order_.end(), [entries](size_t left, size_t right) {
+    std::ranges::sort(order_, [entries](size_t left, size_t right) {
       const int order = entries[left].identity.compare(entries[right].identity);
       return order != 0 ? order < 0 : left > right;
     });

@@ -61,6 +61,7 @@ def test_files_as_people_save_them(engine, tmp_path, content):
         (json.dumps([{"n": 1}], indent=2).encode(), "one JSON array"),
         (b'[{"n":1},{"n":2}]', "array of records"),
         (b'{"n":1}\r{"n":2}\r', "CR alone"),
+        (b'{"n":1},\n{"n":2}\n', "No comma"),
     ],
 )
 def test_other_content_is_named_and_leaves_no_output(engine, tmp_path, content, cause):
@@ -151,8 +152,9 @@ def test_sinks_and_runs_share_a_folder_and_no_rows_give_no_file(engine, tmp_path
 @pytest.mark.threaded
 def test_a_large_file_is_shared_among_lanes(engine, tmp_path):
     write_large_file(tmp_path / "in", 200_000)
-    engine.run(job("parallelism = 3"))
+    engine.run(job("parallelism = 3, job.mode = STREAMING"))
     assert sorted(numbers(tmp_path)) == list(range(200_000))
+    assert '"in#4"' in (tmp_path / ".etl-engine/job/sources/LocalFile:t").read_text()
     with (tmp_path / "in").open("a") as file:
         file.write("oops\n")
     assert "in, line 200001:" in engine.run(job("parallelism = 3"), status=1).stderr
@@ -167,7 +169,9 @@ def test_kills_and_changes_of_parallelism_give_each_row_once(engine, tmp_path):
     few = 'Sql { source_table_name = t, result_table_name = few, query = "select n from t where n % 1000 = 0" }'
 
     def killable(lanes, delay):
-        return job(f"checkpoint.interval = 10, parallelism = {lanes}", more_sinks=slow % delay) + f"transform {{ {few} }}"
+        return (
+            job(f"checkpoint.interval = 10, parallelism = {lanes}", more_sinks=slow % delay) + f"transform {{ {few} }}"
+        )
 
     for lanes in (2, 1, 3, 2):
         enough = len(visible_files(tmp_path / "out")) + 8
