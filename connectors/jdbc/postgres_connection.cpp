@@ -184,11 +184,12 @@ class PostgresConnection final : public Connection {
     if (statement_->format == RowFormat::kPostgresParameters) return SendPipelined(rows, begin, end);
     const Statement::Merge& merge = statement_->merge;
     if (merge.from_stage.empty()) {
-      Copy(rows.Text(begin, end));
+      Copy(statement_->sql, rows.Text(begin, end));
       return end;
     }
+    if (TryCopyNewKeys(rows.Text(begin, end))) return end;
     if (std::exchange(stage_used_, true)) Execute(merge.clear_stage);
-    Copy(rows.Text(begin, end));
+    Copy(statement_->sql, rows.Text(begin, end));
     Execute(keys_repeat_ ? merge.with_repeats : merge.from_stage);
     return end;
   }
@@ -256,10 +257,26 @@ class PostgresConnection final : public Connection {
                         fmt::format("{} (SQLSTATE {}){}{}", message, state, detail.empty() ? "" : ": ", detail));
   }
 
-  void Copy(std::string_view rows) {
+  /// While every key is new, the stage and the merge can be skipped. The first refusal ends that for this connection,
+  /// so a stream of updates pays for one wasted COPY.
+  bool TryCopyNewKeys(std::string_view rows) {
+    if (statement_->merge.copy_new_keys.empty() || copy_refused_) return false;
+    Execute("SAVEPOINT etl_copy");
+    try {
+      Copy(statement_->merge.copy_new_keys, rows);
+    } catch (const DatabaseError& error) {
+      if (error.fault() != Fault::kRow) throw;
+      copy_refused_ = true;
+      Execute("ROLLBACK TO SAVEPOINT etl_copy");
+    }
+    Execute("RELEASE SAVEPOINT etl_copy");
+    return !copy_refused_;
+  }
+
+  void Copy(const std::string& sql, std::string_view rows) {
     using std::string_view_literals::operator""sv;
     const bool binary = statement_->format == RowFormat::kCopyBinary;
-    Execute(statement_->sql);
+    Execute(sql);
     if (binary) PutCopyData("PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0"sv);  // The signature, no flags, no extension.
     PutCopyData(rows);
     if (binary) PutCopyData("\xFF\xFF");
@@ -305,7 +322,8 @@ class PostgresConnection final : public Connection {
   std::unique_ptr<PGconn, LibpqDeleter> session_;
   const std::chrono::seconds timeout_;
   const Statement* statement_ = nullptr;
-  bool stage_used_ = false;   // In this transaction. A commit empties the stage.
+  bool stage_used_ = false;  // In this transaction. A commit empties the stage.
+  bool copy_refused_ = false;
   bool keys_repeat_ = false;  // Whether a batch has ever held one key twice.
 };
 

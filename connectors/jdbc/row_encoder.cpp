@@ -7,7 +7,6 @@
 #include <cassert>
 #include <cmath>
 #include <cstring>
-#include <optional>
 
 #include "connectors/jdbc/sql_text.h"
 #include "engine/data/decimal.h"
@@ -74,14 +73,9 @@ void AppendBigEndian(std::string& out, uint32_t value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof(value));
 }
 
-/// The number of fields and, for a stage, the first of them.
-void BeginBinaryTuple(std::string& out, size_t values, std::optional<size_t> row_number) {
-  const size_t fields = values + (row_number ? 1 : 0);
+void BeginBinaryTuple(std::string& out, size_t fields) {
   out += static_cast<char>(fields / 256);
   out += static_cast<char>(fields % 256);
-  if (!row_number) return;
-  AppendBigEndian(out, sizeof(uint32_t));
-  AppendBigEndian(out, static_cast<uint32_t>(*row_number));
 }
 
 /// Most pieces are one comma, for which a call of append costs more than the value does.
@@ -118,20 +112,13 @@ void RowEncoder::Bind(const Batch& batch) {
 }
 
 bool RowEncoder::Append(size_t row, EncodedRows& out) {
-  const bool staged = !statement_.merge.from_stage.empty();
   bool encoded = false;
   if (format_ == RowFormat::kMySqlText) {
     encoded = AppendTextRow<RowFormat::kMySqlText>(row, out.bytes);
   } else if (format_ == RowFormat::kCopyText) {
-    if (staged) {
-      AppendInteger(out.bytes, static_cast<int64_t>(out.size()));
-      out.bytes += '\t';
-    }
     encoded = AppendTextRow<RowFormat::kCopyText>(row, out.bytes);
   } else {
-    if (format_ == RowFormat::kCopyBinary) {
-      BeginBinaryTuple(out.bytes, inputs_.size(), staged ? std::optional(out.size()) : std::nullopt);
-    }
+    if (format_ == RowFormat::kCopyBinary) BeginBinaryTuple(out.bytes, inputs_.size());
     encoded = std::ranges::all_of(inputs_, [&](const Input& input) { return AppendValue(input, row, out.bytes); });
   }
   if (const size_t size = out.bytes.size() - out.starts.back(); encoded && size > max_row_bytes_) [[unlikely]] {

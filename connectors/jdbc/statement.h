@@ -40,10 +40,11 @@ struct Statement {
     bool many_rows = false;           // Whether one statement may take more than one.
   } mysql;
 
-  /// If `from_stage` is set, COPY fills a temporary table, and each line begins with the row's number.
+  /// If `from_stage` is set, `sql` copies into a temporary table, which numbers the rows.
   struct Merge {
-    std::string from_stage;    // Fails if a key occurs twice.
-    std::string with_repeats;  // Slower, and does not.
+    std::string copy_new_keys;  // If set, a COPY straight into the table, which does the same unless it fails.
+    std::string from_stage;     // Fails if a key occurs twice.
+    std::string with_repeats;   // Slower, and does not.
     std::string clear_stage;
   } merge;
 };

@@ -189,8 +189,11 @@ class WritePlanner {
     statement.format = binary ? RowFormat::kCopyBinary : RowFormat::kCopyText;
     const std::string_view source = binary ? "STDIN (FORMAT binary)" : "STDIN";
     const std::string columns = QuoteNames(dialect_, names_);
+    const auto copy_into = [&](std::string_view table) {
+      return fmt::format("COPY {} ({}) FROM {}", table, columns, source);
+    };
     if (!settings_.upsert) {
-      statement.sql = fmt::format("COPY {} ({}) FROM {}", quoted_table_, columns, source);
+      statement.sql = copy_into(quoted_table_);
       return;
     }
 
@@ -205,9 +208,9 @@ class WritePlanner {
     }
     statement.setup = fmt::format(
         "SET temp_buffers = '32MB'; SET work_mem = '32MB'; "
-        "CREATE TEMPORARY TABLE {} ({} integer{}) ON COMMIT DELETE ROWS",
+        "CREATE TEMPORARY TABLE {} ({} bigint GENERATED ALWAYS AS IDENTITY (CACHE 100000){}) ON COMMIT DELETE ROWS",
         kStageTable, kStageOrder, definitions);
-    statement.sql = fmt::format("COPY {} FROM {}", kStageTable, source);
+    statement.sql = copy_into(kStageTable);
     statement.merge.clear_stage = fmt::format("TRUNCATE {}", kStageTable);
 
     const std::string insert = InsertInto() + "OVERRIDING SYSTEM VALUE";
@@ -226,6 +229,7 @@ class WritePlanner {
                         in_order, insert, absl::StrJoin(members, ", "), on_conflict));
     } else {
       const std::string key = QuoteNames(dialect_, key_);
+      statement.merge.copy_new_keys = copy_into(quoted_table_);
       statement.merge.from_stage = fmt::format("{} SELECT {} FROM {}{}", insert, columns, kStageTable, on_conflict);
       statement.merge.with_repeats = fmt::format("{} SELECT DISTINCT ON ({}) {} FROM {} ORDER BY {}, {} DESC{}", insert,
                                                  key, columns, kStageTable, key, kStageOrder, on_conflict);

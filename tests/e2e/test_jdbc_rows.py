@@ -117,6 +117,14 @@ def test_a_table_of_only_text_takes_binary_copy(engine, postgres, key):
         assert 'column "v"' in stderr and "rows.json" in stderr
 
 
+@pytest.mark.parametrize("batch_size", [1, 2, 3])
+def test_upserts_stay_right_when_new_keys_give_way_to_known_ones(engine, postgres, batch_size):
+    table = postgres.table_name()
+    rows = pairs(("a", 1), ("b", 2), ("c", 3), ("d", 4), ("a", 5), ("e", 6), ("e", 7), ("e", 8), ("f", 9))
+    upsert(engine, postgres, table, rows, batch_size=batch_size)
+    assert postgres.rows(table) == [("a", 5), ("b", 2), ("c", 3), ("d", 4), ("e", 8), ("f", 9)]
+
+
 def test_strings_go_into_uuid_and_json_columns(engine, postgres):
     table = postgres.create_table("k uuid PRIMARY KEY, a json, b jsonb")
     row = {"k": "123e4567-e89b-12d3-a456-426614174000", "a": '{"x": 1}', "b": "[2]"}
