@@ -21,3 +21,8 @@ def test_every_link_leads_to_a_file():
     ]
     assert links
     assert [link for link in links if not link.exists()] == []
+
+
+def test_the_readmes_job_is_valid(engine):
+    job = re.search(r"```hocon\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    assert "the job is valid" in engine.run(job, "--check", "--strict", env={"DB_PASSWORD": "x"}).stderr
