@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
+#include <iterator>
 
 #include "config/job_error.h"
 #include "engine/data/text.h"
@@ -23,6 +25,17 @@ struct LibraryFile {
   std::string error;
 };
 
+/// Whether the files have the same name and the same bytes. One that cannot be read is left for dlopen to report.
+bool IsCopyOf(const fs::path& path, const fs::path& original) {
+  std::error_code error;
+  if (path.filename() != original.filename() || !fs::is_regular_file(path, error) ||
+      !fs::is_regular_file(original, error))
+    return false;
+  std::ifstream left(path, std::ios::binary), right(original, std::ios::binary);
+  using Bytes = std::istreambuf_iterator<char>;
+  return left && right && std::equal(Bytes(left), Bytes(), Bytes(right), Bytes());
+}
+
 void ListLibraries(const std::string& folder, std::vector<LibraryFile>& files) {
   std::vector<std::string> paths;
   std::error_code error;
@@ -35,7 +48,10 @@ void ListLibraries(const std::string& folder, std::vector<LibraryFile>& files) {
     throw JobError(fmt::format("cannot read the UDF folder {}: {}", folder, error.message()));
   }
   std::ranges::sort(paths);
-  for (std::string& path : paths) files.push_back({std::move(path)});
+  for (std::string& path : paths) {
+    const auto is_original = [&](const LibraryFile& earlier) { return IsCopyOf(path, earlier.path); };
+    if (std::ranges::none_of(files, is_original)) files.push_back({std::move(path)});
+  }
 }
 
 /// One library may need another from these folders, which the system finds by name once that one is loaded.

@@ -7,9 +7,9 @@
 
 namespace etl {
 
-/// Adds the functions of each `*.so` in the folders to the catalog. A library that several folders lead to counts once.
-/// A folder that does not exist and a library without the entry point are passed over. Libraries stay loaded for the
-/// life of the process.
+/// Adds the functions of each `*.so` in the folders to the catalog. A library that several folders lead to, or hold
+/// under one name, counts once. A folder that does not exist and a library without the entry point are passed over.
+/// Libraries stay loaded for the life of the process.
 ///
 /// Throws JobError, naming the files, for a library that does not load, another ABI version, or a name defined twice.
 void LoadUdfs(const std::vector<std::string>& folders, FunctionCatalog& catalog);

@@ -316,6 +316,13 @@ TEST_F(UdfLoader, FindsADependencyBesideTheLibrary) {
   EXPECT_EQ(Show(*Load({folder}).Find("scale")->Bind({{TypeId::kBigInt}})->Call(columns, 1, errors)), "bigint: 15");
 }
 
+TEST_F(UdfLoader, PassesOverACopyOfTheSameNameUnlessItDiffers) {
+  CopyLibrary("udf_plain", "libudf_plain.so");
+  EXPECT_THAT(Load({Folder("udf_plain"), folder}).Names(), testing::ElementsAre("CLAIM", "SCALE"));
+  std::ofstream(folder + "/libudf_plain.so", std::ios::app) << '\0';
+  EXPECT_THAT([&] { Load({Folder("udf_plain"), folder}); }, ThrowsMessage<JobError>(HasSubstr("defined twice")));
+}
+
 TEST_F(UdfLoader, NamesBothFilesOfANameDefinedTwice) {
   CopyLibrary("udf_plain", "copy.so");
   EXPECT_THAT([&] { Load({Folder("udf_plain"), folder}); },
