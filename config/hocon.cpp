@@ -216,7 +216,10 @@ class Resolver {
     }
     if (MaybeShallow value = LookUp(substitution.path, in_cycle)) return value;
     const std::string name = absl::StrJoin(substitution.path, "->");
-    if (const char* value = std::getenv(name.c_str())) return Shallow{Node::String(value, substitution.where)};
+    if (const char* value = std::getenv(name.c_str())) {
+      CheckVariableText(name, value, substitution.where);
+      return Shallow{Node::String(value, substitution.where)};
+    }
     if (std::optional<Node> value = variables_ ? variables_->Find(name, substitution.where) : std::nullopt) {
       return Shallow{std::move(*value)};
     }

@@ -32,16 +32,15 @@ std::string ReadUpToLimit(const std::string& path, const Location& wanted_at) {
   return text;
 }
 
-void CheckUtf8(const std::string& text, Location where) {
-  rapidjson::MemoryStream bytes(text.data(), text.size());
-  while (bytes.Tell() < text.size()) {
-    unsigned code_point = 0;
-    if (!rapidjson::UTF8<>::Decode(bytes, &code_point)) {
-      throw JobError(where, "this byte is not valid UTF-8; save the file as UTF-8");
-    }
-    where.line += code_point == '\n' ? 1 : 0;
-    where.column = code_point == '\n' ? 1 : where.column + 1;
+void CheckUtf8(std::string_view text, Location where) {
+  const size_t valid = ValidUtf8Size(text);
+  if (valid == text.size()) return;
+  for (const char byte : text.substr(0, valid)) {
+    const bool starts_character = (byte & 0xC0) != 0x80;
+    where.line += byte == '\n' ? 1 : 0;
+    where.column = byte == '\n' ? 1 : where.column + (starts_character ? 1 : 0);
   }
+  throw JobError(where, "this byte is not valid UTF-8; save the file as UTF-8");
 }
 
 struct JsonListHandler : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonListHandler> {
@@ -79,9 +78,22 @@ std::string ReadJobText(const std::string& path, const Location& wanted_at) {
     throw JobError(whole_file, "the file is UTF-16 or binary; save it as UTF-8");
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  absl::StrReplaceAll({{"\r\n", "\n"}}, &text);
+  absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &text);
   CheckUtf8(text, start);
   return text;
+}
+
+size_t ValidUtf8Size(std::string_view text) {
+  rapidjson::MemoryStream bytes(text.data(), text.size());
+  size_t valid = 0;
+  unsigned code_point = 0;
+  while (valid < text.size() && rapidjson::UTF8<>::Decode(bytes, &code_point)) valid = bytes.Tell();
+  return valid;
+}
+
+void CheckVariableText(std::string_view name, std::string_view value, const Location& where) {
+  if (ValidUtf8Size(value) == value.size()) return;
+  throw JobError(where, fmt::format("the value of the variable {} is not valid UTF-8; check the shell's locale", name));
 }
 
 std::optional<std::vector<std::string>> ParseJsonList(const std::string& text) {

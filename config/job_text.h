@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/job_error.h"
@@ -26,9 +27,15 @@ class JobSizeGuard {
   size_t bytes_ = 0;
 };
 
-/// Reads a job file as UTF-8 text without a byte order mark or CRLF line ends. Throws JobError if it cannot be read, is
+/// Reads a job file as UTF-8 text with LF line ends and no byte order mark. Throws JobError if it cannot be read, is
 /// too large or has another encoding. `wanted_at` is the include that names the file, if any.
 std::string ReadJobText(const std::string& path, const Location& wanted_at = {});
+
+/// How many bytes at the start of the text are valid UTF-8.
+size_t ValidUtf8Size(std::string_view text);
+
+/// Throws JobError unless the value of a variable is UTF-8, as all text that can reach a row must be.
+void CheckVariableText(std::string_view name, std::string_view value, const Location& where = {});
 
 /// The items of a JSON list of strings and numbers; nothing if the text is anything else.
 std::optional<std::vector<std::string>> ParseJsonList(const std::string& text);

@@ -75,6 +75,7 @@ void Variables::Assign(std::string_view assignment) {
         fmt::format("-i cannot set \"{}\", which sinks fill from their input table; use another name", name));
   }
   std::string_view value = assignment.substr(equals + 1);
+  CheckVariableText(name, value);
   // Quotes belong to the value, unless they are what keeps it from being split.
   if (Enclosed(value, '"', '"') && SplitAtCommas(value.substr(1, value.size() - 2), StartsAssignment).size() > 1) {
     value = value.substr(1, value.size() - 2);

@@ -39,6 +39,9 @@ class YamlTreeBuilder : public YAML::EventHandler {
     if (!plain && tag != "!" && !tag.starts_with("tag:yaml.org,2002:")) {
       throw JobError(At(mark), "YAML reads this as a tag; a value that begins with ! needs quotes");
     }
+    if (ValidUtf8Size(text) < text.size()) {  // The library gives these two as Latin-1.
+      throw JobError(At(mark), R"(the escapes \_ and \N are not supported; write \u00A0 and \u0085)");
+    }
     const Node::Kind kind = plain ? KindOfWord(text) : Node::Kind::kString;
     const bool is_key = !open_.empty() && open_.back().is_map && open_.back().children.size() % 2 == 0;
     const bool expand = kind == Node::Kind::kString && !is_key;
@@ -148,18 +151,33 @@ class YamlTreeBuilder : public YAML::EventHandler {
   Node root_;
 };
 
+/// The library takes a quote as closed if only a blank line lies between it and the end, so that line gets a comment.
+std::string EndingInText(std::string_view text) {
+  const size_t last = text.find_last_not_of(" \t");
+  if (last == std::string_view::npos || text[last] != '\n') return std::string(text);
+  return std::string(text.substr(0, last + 1)) + "#";
+}
+
+std::string CauseOf(const YAML::Exception& error, std::string_view text) {
+  if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) return "a quote is still open at the end of the file";
+  const std::string_view before = text.substr(0, static_cast<size_t>(error.mark.pos));
+  const std::string_view line = text.substr(before.rfind('\n') + 1);
+  const bool has_tab = line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos;
+  // After a colon the library quotes the text, which may be part of a secret.
+  return error.msg.substr(0, error.msg.find(": ")) + (has_tab ? "; indent with spaces, not tabs" : "");
+}
+
 }  // namespace
 
 Node ParseYaml(std::string_view text, const Location& start, const Variables& variables) {
-  std::istringstream stream{std::string(text)};
+  std::istringstream stream(EndingInText(text));
   YamlTreeBuilder builder(start, variables);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    // After a colon the library quotes the text, which may be part of a secret.
-    throw JobError(builder.At(error.mark), "invalid YAML: " + error.msg.substr(0, error.msg.find(": ")));
+    throw JobError(builder.At(error.mark), "invalid YAML: " + CauseOf(error, text));
   }
   return builder.TakeRoot();
 }

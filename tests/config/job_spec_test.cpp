@@ -152,6 +152,7 @@ TEST_F(JobFile, TakesFilesAsPeopleSaveThem) {
             "S(){q:'a\nb'} K(0)");
   EXPECT_EQ(SaveAndLoad("\xEF\xBB\xBFsource:\r\n- plugin_name: S\r\nsink:\r\n- plugin_name: K\r\n", "job.yaml"),
             "S() K(0)");
+  EXPECT_EQ(SaveAndLoad("# note\rsource { S {} }\rsink { K {} }\r"), "S() K(0)");
   EXPECT_EQ(SaveAndLoad(std::string("\xFF\xFEs\0", 4)), "job.conf: the file is UTF-16 or binary; save it as UTF-8");
   EXPECT_EQ(SaveAndLoad("a = é\n# caf\xE9"), "job.conf:2:6: this byte is not valid UTF-8; save the file as UTF-8");
   EXPECT_EQ(SaveAndLoad(std::string(kMaxJobBytes + 1, ' ')), "job.conf: the job is larger than 8 MiB");

@@ -114,6 +114,12 @@ TEST(Hocon, FillsVariablesInStrings) {
   });
 }
 
+TEST(Variables, MustBeUtf8) {
+  EXPECT_THAT(Hocon("a = 1", {"k=caf\xE9"}), HasSubstr("the value of the variable k is not valid UTF-8"));
+  setenv("ETL_TEST_LATIN1", "caf\xE9", 1);
+  EXPECT_THAT(Hocon("a = ${ETL_TEST_LATIN1}"), HasSubstr("f:1:5: the value of the variable ETL_TEST_LATIN1 is not"));
+}
+
 TEST(Variables, ArriveWhole) {
   for (const std::string value : {"a=b==", "#x//y", "$1${k}${other:d}", "u:p@h/?a=1&b=%2b", " a, b ", "\"q\"", "[a",
                                   "{x}", "\\n", "007", "null", "", "李雷"}) {
@@ -188,6 +194,12 @@ TEST(Yaml, ReadsValuesAnchorsAndVariables) {
       {"<<: 1", "f:1:1: << takes a map or a list of maps"},
       {"a: !hunter2", "f:1:4: YAML reads this as a tag; a value that begins with ! needs quotes"},
       {R"(a: "x\q")", "f:1:8: invalid YAML: unknown escape character"},
+      {"a: \"x\nb: 2\n", "f:3:2: invalid YAML: a quote is still open at the end of the file"},
+      {"a: 'x\n\n  ", "f:3:2: invalid YAML: a quote is still open at the end of the file"},
+      {"a: |+\n  x\n\n", "{a:'x\n\n'}"},
+      {"a: |\n  x", "{a:'x'}"},
+      {"a:\n\tb: 1\n", "f:2:3: invalid YAML: illegal map value; indent with spaces, not tabs"},
+      {R"(a: "x\_")", R"(f:1:4: the escapes \_ and \N are not supported; write \u00A0 and \u0085)"},
       {"a: 1\n b: 2", "f:2:3: invalid YAML: illegal map value"},
       {Repeat("[", 65) + Repeat("]", 65), "f:1:65: values are nested more than 64 deep"},
   };
