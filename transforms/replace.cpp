@@ -7,6 +7,7 @@
 #include "engine/data/column_builder.h"
 #include "engine/data/text.h"
 #include "engine/data/value_text.h"
+#include "engine/plugin/text_budget.h"
 #include "transforms/columns.h"
 #include "transforms/plugins.h"
 #include "transforms/text/regex.h"
@@ -69,6 +70,7 @@ class BoundReplace : public BoundTransform {
   ColumnPtr ReplaceIn(const Column& column, RowErrors& errors) {
     const auto texts = column.View<std::string_view>();
     ColumnBuilder builder(TypeId::kString, column.size());
+    TextBudget budget;
     bool borrowed = false;
     for (size_t row = 0; row < column.size(); ++row) {
       if (texts.IsNull(row)) {
@@ -81,6 +83,7 @@ class BoundReplace : public BoundTransform {
                                     Excerpt(texts[row]), result.failure));
         builder.AppendNull();
       } else if (result.changed) {
+        budget.Spend(result.text.size());
         builder.Append(result.text);
       } else {
         builder.AppendBorrowed(result.text);

@@ -1,7 +1,11 @@
 #include "engine/runtime/worker.h"
 
 #include <algorithm>
+#include <cassert>
+#include <numeric>
 #include <utility>
+
+#include "engine/plugin/text_budget.h"
 
 namespace etl {
 
@@ -73,7 +77,17 @@ void Lane::Forward(const PlanStep& from, const Batch& batch) {
 
 void Lane::Transform(Stage& stage, const Batch& batch) {
   RowErrors errors;
-  const Batch output = stage.transform->Apply(batch, errors);
+  Batch output;
+  try {
+    output = stage.transform->Apply(batch, errors);
+  } catch (const BatchTooLarge&) {
+    assert(batch.size() > 1);
+    std::vector<RowIndex> rows(batch.size());
+    std::iota(rows.begin(), rows.end(), RowIndex{0});
+    Transform(stage, batch.Select(std::span(rows).first(rows.size() / 2)));
+    Transform(stage, batch.Select(std::span(rows).subspan(rows.size() / 2)));
+    return;
+  }
   for (const RowErrors::Error& error : errors.errors()) stage.ledger->Reject(batch.origin(error.row), error.cause);
   stage.ledger->CountFiltered(static_cast<int64_t>(batch.size() - output.size() - errors.errors().size()));
   Forward(stage.ledger->step(), output);

@@ -15,7 +15,8 @@ def sql(inputs, output, query):
 
 
 def sink(inputs, folder, parallelism=1):
-    return f"LocalFile {{ plugin_input = [{inputs}], path = {folder}, file_format_type = json, parallelism = {parallelism} }}\n"
+    return f"""LocalFile {{ plugin_input = [{inputs}], path = {folder}, file_format_type = json
+      parallelism = {parallelism} }}\n"""
 
 
 def numbers_in(folder):
@@ -64,7 +65,8 @@ def test_a_union_of_different_columns_names_the_tables_and_the_column(engine):
 
 def test_a_row_that_fails_in_a_transform_is_named_and_no_output_is_left(engine, tmp_path):
     write_json_lines(tmp_path / "a.json", [{"n": n} for n in range(3000, -1, -1)])
-    job = f"source {{ {source('a')} }}\ntransform {{ {sql('a', 'b', 'select 1 / n as n from a')} }}\nsink {{ {sink('b', 'out')} }}"
+    divide = sql("a", "b", "select 1 / n as n from a")
+    job = f"source {{ {source('a')} }}\ntransform {{ {divide} }}\nsink {{ {sink('b', 'out')} }}"
     stderr = engine.run(job, status=1).stderr
     assert "a.json, line 3001" in stderr
     assert "0 written, 0 filtered, 1 rejected" in stderr
@@ -75,3 +77,27 @@ def test_an_unknown_plugin_is_refused_with_the_nearest_or_all(engine):
     job = f"source {{ {source('a')} }}\nsink {{ %s {{}} }}"
     assert 'there is no sink "Consol"; did you mean "Console"?' in engine.run(job % "Consol", status=2).stderr
     assert "the sinks are " in engine.run(job % "Elasticsearch", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "widen",
+    [
+        sql("a", "wide", "select n, repeat(s, 10000) as s from a"),
+        sql("a", "wide", "select n, repeat(space(100), 10000) as s from a"),
+        f"""Replace {{ plugin_input = a, plugin_output = wide
+          replace_field = s, pattern = x, replacement = {"y" * 10_000} }}\n""",
+    ],
+    ids=["computed", "constant", "replace"],
+)
+def test_a_batch_that_a_transform_blows_up_is_done_in_parts(engine, tmp_path, widen):
+    """Each row grows to 1 MB, so the whole batch would take 1 GB."""
+    write_json_lines(tmp_path / "a.json", [{"n": n, "s": "x" * 100} for n in range(1000)])
+    job = f"""
+    source {{ {source("a", "n = int, s = string")} }}
+    transform {{ {widen} {sql("wide", "sized", "select n from wide where octet_length(s) = 1000000")} }}
+    sink {{ {sink("sized", "out")} }}
+    """
+    process = engine.start(job)
+    process.wait()
+    assert [row["n"] for row in read_json_lines(tmp_path / "out")] == list(range(1000))
+    assert process.peak_rss < 600 << 20  # Leaves room for a sanitizer, which holds freed memory back.

@@ -10,14 +10,13 @@
 #include "engine/data/number_text.h"
 #include "engine/data/text.h"
 #include "engine/data/value_text.h"
+#include "engine/plugin/text_budget.h"
 #include "transforms/sql/functions/operators.h"
 #include "transforms/sql/parser/printer.h"
 #include "transforms/sql/query_error.h"
 
 namespace etl::sql {
 namespace {
-
-constexpr std::string_view kAggregates[] = {"AVG", "COUNT", "MAX", "MIN", "SUM"};
 
 /// The literal that the expression is, inside any parentheses, if it is a number or text.
 const Expr* LiteralOf(const Expr* expr) {
@@ -50,9 +49,16 @@ ColumnPtr TryFold(BoundFunction& function, std::span<const ExpressionPtr> argume
   return errors.empty() ? value : nullptr;
 }
 
+/// A constant stands for every row of a batch, so a long one would pass by the budget that keeps batches small.
+bool IsLongText(const Column& value) {
+  return value.type().id() == TypeId::kString && !value.IsNull(0) &&
+         value.Get<std::string_view>(0).size() > TextBudget::kBytes / kBatchRows;
+}
+
 ExpressionPtr FoldedCall(FunctionPtr function, std::vector<ExpressionPtr> arguments, CallSite site) {
   RowErrors errors;
-  if (const ColumnPtr value = TryFold(*function, arguments, errors)) return MakeConstant(*value);
+  const ColumnPtr value = TryFold(*function, arguments, errors);
+  if (value && !IsLongText(*value)) return MakeConstant(*value);
   return MakeCall(std::move(function), std::move(arguments), std::move(site));
 }
 
@@ -146,9 +152,7 @@ ExpressionPtr ExpressionBinder::BindCall(const Expr& expr) {
     return function->form == BuiltinFunction::Form::kNullIf ? BindNullIf(expr) : BindBuiltin(*function, expr);
   }
   if (const UserFunction* function = functions_.Find(expr.text)) return BindUserFunction(*function, expr);
-  if (std::ranges::count(kAggregates, AsciiUpper(expr.text)) > 0) {
-    throw QueryError(expr.offset, fmt::format("the aggregate {} is not supported", AsciiUpper(expr.text)));
-  }
+  RefuseUnsupportedFunction(expr.text, expr.offset);
   std::vector<std::string> names = BuiltinNames();
   for (std::string& name : functions_.Names()) names.push_back(std::move(name));
   const std::string suggestion = DidYouMean(expr.text, names);

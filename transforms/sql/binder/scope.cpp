@@ -7,6 +7,7 @@
 
 #include "engine/data/text.h"
 #include "transforms/columns.h"
+#include "transforms/sql/functions/builtin.h"
 #include "transforms/sql/query_error.h"
 
 namespace etl::sql {
@@ -14,6 +15,9 @@ namespace {
 
 [[noreturn]] void FailUnknownColumn(const Table& table, std::span<const Name> names) {
   const Name& first = names.front();
+  // These functions alone may be written without parentheses.
+  if (!first.quoted && AsciiUpper(first.text).starts_with("CURRENT_"))
+    RefuseUnsupportedFunction(first.text, first.offset);
   std::string dotted = first.text;
   for (const Name& name : names.subspan(1)) dotted += "." + name.text;
   std::string hint = SuggestField(first.text, table.columns);

@@ -1,11 +1,22 @@
 #include "transforms/sql/functions/builtin.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "engine/data/text.h"
+#include "transforms/sql/query_error.h"
 
 namespace etl::sql {
 namespace {
+
+// Each name stands between spaces.
+constexpr std::string_view kAggregates = " AVG COUNT MAX MIN SUM ";
+constexpr std::string_view kUnsupportedFunctions =
+    " ABS ACOS ASIN ATAN ATAN2 CEIL CEILING COS COSH COT CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP DATEADD "
+    "DATEDIFF DATE_TRUNC DAYNAME DAY_OF_MONTH DAY_OF_WEEK DAY_OF_YEAR EXP EXTRACT FLOOR FORMATDATETIME "
+    "FROM_UNIXTIME HOUR IS_DATE LN LOG LOG10 MINUTE MOD MONTH MONTHNAME NOW PARSEDATETIME PI POWER QUARTER RADIANS "
+    "RAND RANDOM ROUND SECOND SIGN SIN SINH SQRT TAN TANH TIMESTAMPADD TO_DATE TRUNC TRUNCATE UUID WEEK YEAR ";
 
 void AddNullFunctions(std::vector<BuiltinFunction>& functions) {
   using enum BuiltinFunction::Form;
@@ -68,6 +79,15 @@ std::vector<std::string> BuiltinNames() {
     if (!function.doc.alias.empty()) names.emplace_back(function.doc.alias);
   }
   return names;
+}
+
+void RefuseUnsupportedFunction(std::string_view name, size_t offset) {
+  const std::string upper = AsciiUpper(name);
+  const auto is_among = [&](std::string_view names) { return names.find(" " + upper + " ") != std::string_view::npos; };
+  if (is_among(kAggregates)) throw QueryError(offset, fmt::format("the aggregate {} is not supported", upper));
+  if (is_among(kUnsupportedFunctions)) {
+    throw QueryError(offset, fmt::format("SeaTunnel's function {} is not supported; a UDF can take its place", upper));
+  }
 }
 
 }  // namespace etl::sql

@@ -59,6 +59,10 @@ const std::vector<BuiltinFunction>& BuiltinFunctions();
 const BuiltinFunction* FindBuiltin(std::string_view name);
 std::vector<std::string> BuiltinNames();
 
+/// Throws QueryError, at that place in the query, if the name is an aggregate or a function of SeaTunnel's that is not
+/// built in here.
+void RefuseUnsupportedFunction(std::string_view name, size_t offset);
+
 // Each file of functions has one of these, and BuiltinFunctions calls them all.
 void AddStringFunctions(std::vector<BuiltinFunction>& functions);
 void AddRegexFunctions(std::vector<BuiltinFunction>& functions);

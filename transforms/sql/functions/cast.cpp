@@ -65,6 +65,15 @@ FunctionPtr CastBySpelling(const Type& to) {
   });
 }
 
+/// The one text that can outgrow its value again and again, as casts nest, and so needs the limits of a Result.
+FunctionPtr CastBytesToText() {
+  return Vectorize(TypeId::kString, [text = std::string()](Result& out, AnyValue value) mutable {
+    text.clear();
+    AppendValueText(text, value.column, value.row);
+    out.Set(text);
+  });
+}
+
 FunctionPtr CastText(const Type& to) {
   return Vectorize(to, [](Result& out, Text text) {
     if (AppendParsed(out.builder(), text)) return;
@@ -149,6 +158,7 @@ FunctionPtr CastTemporal(TypeId from, TypeId to) {
 FunctionPtr BindCast(const Type& from, const Type& to) {
   if (from == to) return std::make_unique<ColumnCast>(to, AsWider);
   if (from.id() == TypeId::kNull) return std::make_unique<ColumnCast>(to, AsNulls);
+  if (from.id() == TypeId::kBytes && to.id() == TypeId::kString) return CastBytesToText();
   if (to.id() == TypeId::kString || to.id() == TypeId::kBytes) return std::make_unique<ColumnCast>(to, AsText);
   if (to.IsNested()) return nullptr;
   if (from.id() == TypeId::kString) return CastText(to);

@@ -9,9 +9,12 @@ void Result::Set(Text text) {
 }
 
 char* Result::Allocate(size_t size) {
-  if (size <= kMaxTextBytes) return builder_.AppendText(size);
-  Fail(kTextTooLong);
-  return nullptr;
+  if (size > kMaxTextBytes) {
+    Fail(kTextTooLong);
+    return nullptr;
+  }
+  budget_.Spend(size);
+  return builder_.AppendText(size);
 }
 
 void Result::Fail(std::string_view cause) {

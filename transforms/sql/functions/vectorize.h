@@ -20,6 +20,7 @@
 #include <utility>
 
 #include "engine/data/column_builder.h"
+#include "engine/plugin/text_budget.h"
 #include "transforms/sql/functions/builtin.h"
 #include "transforms/text/utf8.h"
 
@@ -81,6 +82,7 @@ class Result {
  private:
   ColumnBuilder builder_;
   RowErrors& errors_;
+  TextBudget budget_;
   bool borrowed_ = false;
 };
 

@@ -269,6 +269,8 @@ class Parser {
       return expr;
     }
     if (!AtName()) Fail("an expression", AtReservedWord() ? "; put a column of that name in backticks" : "");
+    if (At("INTERVAL") && (Peek(1).kind == TokenKind::kString || Peek(1).kind == TokenKind::kNumber))
+      Refuse("INTERVAL");
     if (AtAny({"DATE", "TIME", "TIMESTAMP"}) && Peek(1).kind == TokenKind::kString) {
       Expr cast{.kind = ExprKind::kCast, .offset = offset, .names = {TakeName()}};
       cast.operands.push_back(TakeLiteral(ExprKind::kString));
@@ -328,7 +330,8 @@ class Parser {
       ParseTrimArguments(call);
     } else if (!At(")")) {
       call.operands.push_back(name == "POSITION" ? Nested(&Parser::ParseConcat) : ParseExpr());
-      if (name == "POSITION" && Take("IN")) call.operands.push_back(ParseExpr());
+      if ((name == "POSITION" && Take("IN")) || (name == "EXTRACT" && Take("FROM")))
+        call.operands.push_back(ParseExpr());
       if ((name == "SUBSTRING" || name == "SUBSTR") && Take("FROM")) {
         call.operands.push_back(ParseExpr());
         if (Take("FOR")) call.operands.push_back(ParseExpr());
