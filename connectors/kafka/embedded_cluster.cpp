@@ -112,12 +112,6 @@ class EmbeddedCluster::Implementation {
         records += values.size();
       }
       LogInfo("embedded Kafka at {}: loaded {} records into the topic {}", cluster.servers(), records, topic);
-      if (partitions.size() > 1) {
-        LogWarning(
-            "the topic {} is too large for one partition, so it has {} partitions, which are read side by side "
-            "and not in the order of the file",
-            topic, partitions.size());
-      }
     }
     return cluster.servers();
   }

@@ -30,7 +30,7 @@ class KafkaSource final : public Source {
 
   Positions Start(const std::optional<Positions>& saved, int lanes, StepContext& context) override {
     context_ = &context;
-    reading_lanes_ = std::min(lanes, kMaxReadingLanes);
+    reading_lanes_ = settings_.embedded ? 1 : std::min(lanes, kMaxReadingLanes);  // One keeps the order of a file.
     return tracker_.emplace(settings_, reading_lanes_, context).Start(saved);
   }
 

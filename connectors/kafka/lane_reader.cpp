@@ -88,6 +88,8 @@ void LaneReader::Reopen() {
   for (size_t i = 0; i < readings_.size(); ++i) {
     const Reading& reading = readings_[i];
     if (!reading.cursor.finished()) assignments.push_back({reading.partition->id, reading.cursor.value, i});
+    // The partitions of an embedded topic are successive pieces of its files.
+    if (settings_.embedded && !assignments.empty()) break;
   }
   unfinished_ = static_cast<int>(assignments.size());
   stale_ = false;

@@ -220,7 +220,9 @@ std::string PartitionTracker::SettleWaiting() {
 }
 
 Cursor PartitionTracker::SettleAloud(const PartitionId& id, const Cursor& cursor, const Bounds& bounds) const {
-  const Settled settled = Settle(id, cursor, bounds, settings_.settle);
+  SettleRule rule = settings_.settle;
+  rule.bounded |= settings_.embedded;  // Its partitions never grow, and each is read to its end before the next.
+  const Settled settled = Settle(id, cursor, bounds, rule);
   if (!settled.warning.empty()) Log(LogLevel::kWarning, settled.warning);
   if (!cursor.end && settled.cursor.end && bounds.stable < bounds.end) {
     LogInfo("{}: this batch ends at offset {} of {}, before what is still being written or is in an open transaction",

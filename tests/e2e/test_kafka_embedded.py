@@ -22,11 +22,14 @@ def test_files_are_read_whole_and_in_order_whatever_the_job_says(engine, closed_
 
 
 @pytest.mark.threaded
-def test_a_file_larger_than_one_partition_loses_nothing(engine, closed_address, tmp_path):
-    write_ids(tmp_path / "a.jsonl", range(15_000), unread="x" * 1000)
-    result = engine.run(kafka_job(closed_address, "t", env="parallelism = 2"), "--embedded-kafka", "t=a.jsonl")
-    assert sorted(printed_ids(result)) == list(range(15_000))
-    assert "4 partitions" in result.stderr
+@pytest.mark.parametrize("mode", ["BATCH", "STREAMING"])
+def test_a_file_larger_than_one_partition_is_read_whole_and_in_order(engine, closed_address, tmp_path, mode):
+    ids = range(15_000)
+    write_ids(tmp_path / "a.jsonl", ids, unread="x" * 1000)
+    job = kafka_job(closed_address, "t", mode=mode, env="parallelism = 2")
+    process = engine.start(job, "--embedded-kafka", "t=a.jsonl")
+    wait_for_ids(process, ids)
+    assert printed_ids(process.wait() if mode == "BATCH" else process.terminate()) == list(ids)
 
 
 def test_each_run_reads_all_again_and_says_so(engine, closed_address, tmp_path):
