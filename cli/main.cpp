@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -70,7 +72,16 @@ void KeepFreedMemory() {
   mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }
 
+/// The next file or socket would take the number of a closed standard stream, and receive the log or the rows. So each
+/// gets a stand-in, to which writing fails as before.
+void ReserveStandardStreams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+  }
+}
+
 int Main(int argc, char** argv) {
+  ReserveStandardStreams();
   KeepFreedMemory();
   CLI::App app("Runs a SeaTunnel job file: a streaming ETL engine in one binary.", "etl-engine");
   RunArguments arguments;

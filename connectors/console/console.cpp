@@ -1,8 +1,6 @@
 #include "connectors/console/console.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
@@ -93,7 +91,6 @@ class ConsoleSink final : public Sink {
   ConsoleSink(ConsoleOptions options, const PluginContext& /*context*/) : options_(options) {}
 
   Routing Open(const SinkRun& run, const Staged& /*decided*/) override {
-    if (options_.print && stdout_closed_) throw RunError("Console cannot write to standard output: it is closed");
     context_ = &run.context;
     return {};
   }
@@ -105,8 +102,6 @@ class ConsoleSink final : public Sink {
 
  private:
   ConsoleOptions options_;
-  // Asked before the job opens a file, which would take over the free descriptor and receive the rows.
-  bool stdout_closed_ = ::fcntl(STDOUT_FILENO, F_GETFD) < 0;
   StepContext* context_ = nullptr;
 };
 
