@@ -2,12 +2,20 @@
 
 #include <pthread.h>
 
+#include <chrono>
 #include <cstdlib>
 
 #include "cli/exit_status.h"
 #include "engine/log.h"
 
 namespace etl {
+namespace {
+
+/// One request can arrive twice: `timeout` signals both its child and the child's process group, and a wrapper may pass
+/// on a Ctrl-C that the terminal has already sent.
+constexpr std::chrono::milliseconds kSameRequest(500);
+
+}  // namespace
 
 StopSignals::StopSignals() {
   sigemptyset(&signals_);
@@ -24,14 +32,17 @@ StopSignals::~StopSignals() {
 
 void StopSignals::Watch() {
   int signal = 0;
+  std::chrono::steady_clock::time_point first;
   while (sigwait(&signals_, &signal) == 0 && !ending_) {
     if (signal == kEndWatch) continue;
     if (stop_.stop_requested()) {
+      if (std::chrono::steady_clock::now() - first < kSameRequest) continue;
       Log(LogLevel::kError, "stopped at once by a second signal; the next run resumes from the last checkpoint");
       std::_Exit(kRunFailed);
     }
     LogInfo("stopping once the rows read so far are stored; a second signal stops at once");
     stop_.request_stop();
+    first = std::chrono::steady_clock::now();
   }
 }
 
