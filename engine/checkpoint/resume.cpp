@@ -18,7 +18,7 @@ std::vector<std::string> NamesMissingFrom(const std::vector<std::string>& known,
 [[noreturn]] void RefuseToResume(const std::string& folder, std::string_view cause) {
   throw RunError(
       fmt::format("the job cannot resume from the checkpoint in {}: {}. Undo the change; or, to start "
-                  "afresh, remove that folder or give the job another --name",
+                  "afresh, remove that folder or give the job another one, by --name or checkpoint.path",
                   folder, cause));
 }
 

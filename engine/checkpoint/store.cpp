@@ -19,6 +19,7 @@ constexpr Epoch kRetainedEpochs = 5;
 }  // namespace
 
 Store::Store(FileSystem& files, std::string folder) : files_(files), folder_(std::move(folder)) {
+  RefuseForeignFolder();
   files_.CreateFolders(folder_);
   lock_ = files_.TryLock(folder_ + "/lock");
   if (!lock_) {
@@ -73,6 +74,16 @@ void Store::MarkCommitted(Epoch epoch) {
     for (const Epoch old : Epochs(subfolder)) {
       if (old <= epoch - kRetainedEpochs) files_.Remove(PathOf(subfolder, std::to_string(old)));
     }
+  }
+}
+
+void Store::RefuseForeignFolder() const {
+  for (const std::string_view subfolder : {kSources, kOffsets, kCommits}) {
+    const std::vector<std::string> names = files_.List(PathOf(subfolder, ""));
+    // Clear would delete them. A job creates its lock before any of these, and never removes it.
+    if (names.empty() || files_.Exists(folder_ + "/lock") || files_.Exists(folder_ + "/metadata")) continue;
+    throw RunError(fmt::format("{} is not a checkpoint folder, yet it holds {}; set checkpoint.path to a new folder",
+                               folder_, PathOf(subfolder, names.front())));
   }
 }
 

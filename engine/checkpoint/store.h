@@ -41,6 +41,7 @@ class Store {
   void MarkCommitted(Epoch epoch);
 
  private:
+  void RefuseForeignFolder() const;
   std::string PathOf(std::string_view subfolder, std::string_view name) const;
   std::string StartPath(const std::string& source) const;
   std::string ReadExpected(const std::string& path) const;

@@ -38,6 +38,9 @@ class Planner {
       : job_(job), registry_(registry), functions_(functions), warnings_(warnings), plan_{job.name, job.env, {}} {}
 
   Plan Make() && {
+    if (job_.env.checkpoint_path && job_.env.checkpoint_path->empty()) {
+      throw JobError(fmt::format("{}: checkpoint.path is empty; name a folder, or leave the option out", job_.file));
+    }
     for (const StepSpec& step : job_.steps) AddStep(step);
     ProjectSources();
     return std::move(plan_);

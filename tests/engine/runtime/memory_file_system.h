@@ -74,7 +74,11 @@ class MemoryFileSystem final : public FileSystem {
       if (IsIn(folder, entry.first)) durable_names_.insert(entry);
     }
   }
-  std::unique_ptr<FileLock> TryLock(const std::string& /*path*/) override { return std::make_unique<FileLock>(); }
+  std::unique_ptr<FileLock> TryLock(const std::string& path) override {
+    const std::lock_guard lock(mutex_);
+    durable_names_[path] = names_[path] = std::make_shared<Content>();
+    return std::make_unique<FileLock>();
+  }
 
  private:
   struct Content {
