@@ -38,7 +38,7 @@ std::vector<std::string> CheckResumable(const Saved& saved, const Metadata& job,
   const std::vector<std::string> added = NamesMissingFrom(saved.metadata.sources, job.sources);
   const std::vector<std::string> removed = NamesMissingFrom(job.sources, saved.metadata.sources);
   if (!added.empty() && !removed.empty()) {
-    RefuseToResume(folder, fmt::format("it has positions for the source \"{}\", and the job has \"{}\" instead",
+    RefuseToResume(folder, fmt::format(R"(it has positions for the source "{}", and the job has "{}" instead)",
                                        removed.front(), added.front()));
   }
 

@@ -63,7 +63,9 @@ def test_a_file_cut_short_stops_the_job_by_name(engine, tmp_path, file):
     assert len(read_json_lines(tmp_path / "out")) == 2
 
 
-@pytest.mark.parametrize(("edit", "cause"), [({"table": "renamed"}, "LocalFile:numbers"), ({"mode": "BATCH"}, "job.mode")])
+@pytest.mark.parametrize(
+    ("edit", "cause"), [({"table": "renamed"}, "LocalFile:numbers"), ({"mode": "BATCH"}, "job.mode")]
+)
 def test_an_edit_that_would_start_afresh_stops_the_job(engine, edit, cause):
     engine.run(job())
     result = engine.run(job(**edit), status=1)
