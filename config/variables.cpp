@@ -90,30 +90,31 @@ std::optional<Node> Variables::Find(std::string_view name, const Location& where
 }
 
 Node Variables::Expand(std::string_view text, const Location& where) const {
+  constexpr size_t kDeepestDefault = 16;
   std::string result;
+  std::vector<size_t> opens;  // Where each "${" that is not yet closed stands in the result.
   JobSizeGuard guard;
-  for (std::string_view rest = text; !rest.empty();) {
-    const size_t close = rest.find('}', rest.find("${"));
-    if (close == std::string_view::npos) {
-      result += rest;
-      break;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text.substr(at).starts_with("${")) opens.push_back(result.size());
+    result += text[at];
+    if (text[at] != '}' || opens.empty()) continue;
+    if (opens.size() > kDeepestDefault) {
+      throw JobError(where, fmt::format("variables are nested more than {} deep", kDeepestDefault));
     }
-    const size_t open = rest.rfind("${", close);
-    const std::string_view inside = rest.substr(open + 2, close - open - 2);
-    const std::string_view name = inside.substr(0, inside.find(':'));
+    const size_t open = opens.back();
+    opens.pop_back();
+    const std::string inside = result.substr(open + 2, result.size() - open - 3);
+    const std::string name = inside.substr(0, inside.find(':'));
     const bool has_default = name.size() < inside.size() && !IsTablePlaceholder(name);
     const auto found = values_.find(name);
-    result += rest.substr(0, open);
     if (found != values_.end() && !(has_default && found->second.empty())) {
-      if (inside.size() + 3 == text.size()) return VariableNode(found->second, where);
+      if (open == 0 && at + 1 == text.size() && text.starts_with("${" + name))
+        return VariableNode(found->second, where);
       guard.Count(where, 0, found->second.size());
-      result += found->second;
+      result.replace(open, std::string::npos, found->second);
     } else if (has_default) {
-      result += Stripped(inside.substr(name.size() + 1));
-    } else {
-      result += rest.substr(open, close + 1 - open);
+      result.replace(open, std::string::npos, Stripped(inside.substr(name.size() + 1)));
     }
-    rest.remove_prefix(close + 1);
   }
   return Node::String(std::move(result), where);
 }
