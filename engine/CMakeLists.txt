@@ -20,6 +20,7 @@ etl_add_library(
           data/type.cpp
           data/value_text.cpp
           formats/json_decoder.cpp
+          formats/json_document.cpp
           formats/json_encoder.cpp
           formats/json_lexer.cpp
           io/file_system.cpp

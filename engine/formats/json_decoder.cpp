@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <new>
 #include <numeric>
 #include <span>
 #include <unordered_map>
@@ -16,72 +15,14 @@
 #include "engine/data/number_text.h"
 #include "engine/data/text.h"
 #include "engine/data/value_text.h"
+#include "engine/formats/json_document.h"
 #include "engine/formats/json_encoder.h"
-#include "engine/formats/json_lexer.h"
 
 namespace etl {
 namespace {
 
 namespace dom = simdjson::dom;
 using JsonKind = dom::element_type;
-
-/// A schema registry's serializers put a zero byte and the schema's id, in four bytes, before the payload.
-std::optional<std::string> NameRegistryPrefix(std::string_view record) {
-  if (record.size() < 5 || record[0] != '\0') return std::nullopt;
-  return "it begins with a zero byte, like the five-byte prefix of a schema registry's serializer; produce plain JSON";
-}
-
-/// Parses and validates one record at a time. What it returns is valid until the next Parse.
-class JsonDocument {
- public:
-  /// Returns the cause if the record is not JSON. `keep_digits` costs a further pass over the record.
-  std::optional<std::string> Parse(std::string_view record, bool keep_digits) {
-    if (!keep_digits) {
-      has_digits_ = false;
-      respelt_.text.assign(record);
-      if (ParseText() == simdjson::SUCCESS) return std::nullopt;
-    }
-    has_digits_ = true;
-    if (std::optional<std::string> fault = RespellJson(record, respelt_))
-      return NameRegistryPrefix(record).value_or(*fault);
-    const simdjson::error_code error = ParseText();
-    if (error == simdjson::SUCCESS) return std::nullopt;
-    if (error == simdjson::UTF8_ERROR) return "the text is not UTF-8; convert it first: " + Excerpt(record);
-    return "a comma, colon, key, value or bracket is missing or out of place: " + Excerpt(record);
-  }
-
-  dom::element root() const { return root_; }
-
-  /// Whether Digits may be called. Only without them do fractions and long integers hold their own values.
-  bool has_digits() const { return has_digits_; }
-  /// The spelling of an element of the kind DOUBLE.
-  std::string_view Digits(dom::element number) const { return respelt_.numbers[static_cast<size_t>(double(number))]; }
-
-  /// Gives back the memory that an unusually large record took.
-  void Shrink() {
-    if (respelt_.text.capacity() <= kBatchBytes) return;
-    parser_ = dom::parser();
-    std::exchange(respelt_, {});
-  }
-
- private:
-  simdjson::error_code ParseText() {
-    std::string& text = respelt_.text;
-    if (text.capacity() < text.size() + simdjson::SIMDJSON_PADDING)
-      text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
-    // simdjson counts the document itself as a level.
-    if (parser_.capacity() < text.size() && parser_.allocate(text.capacity(), kMaxJsonDepth + 1))
-      throw std::bad_alloc();
-    const simdjson::error_code error = parser_.parse(text.data(), text.size(), /*realloc_if_needed=*/false).get(root_);
-    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
-    return error;
-  }
-
-  dom::parser parser_;
-  dom::element root_;
-  RespeltJson respelt_;
-  bool has_digits_ = false;
-};
 
 /// A fraction is respelt as Java's double would be, unless that changes its value.
 void AppendNumberAsText(std::string& out, std::string_view written) {
@@ -363,15 +304,7 @@ class JsonConverter {
   void AppendJsonText(dom::element value) {
     switch (value.type()) {
       case JsonKind::OBJECT:
-        text_ += '{';
-        for (const dom::key_value_pair member : dom::object(value)) {
-          if (text_.back() != '{') text_ += ',';
-          AppendJsonString(text_, member.key);
-          text_ += ':';
-          AppendJsonText(member.value);
-        }
-        text_ += '}';
-        return;
+        return AppendObjectText(dom::object(value));
       case JsonKind::ARRAY:
         text_ += '[';
         for (const dom::element item : dom::array(value)) {
@@ -395,6 +328,22 @@ class JsonConverter {
       default:
         text_ += "null";
     }
+  }
+
+  void AppendObjectText(dom::object object) {
+    std::vector<MapEntry> members;
+    members.reserve(object.size());
+    for (const dom::key_value_pair member : object) members.push_back({member.key, member.value, member.key});
+    MergeEqualKeys(members);
+    text_ += '{';
+    for (const MapEntry& member : members) {
+      if (member.superseded) continue;
+      if (text_.back() != '{') text_ += ',';
+      AppendJsonString(text_, member.key);
+      text_ += ':';
+      AppendJsonText(member.value);
+    }
+    text_ += '}';
   }
 
   bool Fail(std::string cause) {

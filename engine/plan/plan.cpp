@@ -24,7 +24,7 @@ const Plugin<Contract>& FindPlugin(const std::vector<Plugin<Contract>>& plugins,
   if (hint.empty()) {
     for (const std::string& name : names) hint += (hint.empty() ? fmt::format("; the {}s are ", kind) : ", ") + name;
   }
-  throw JobError(step.where, fmt::format("there is no {} \"{}\"{}", kind, step.plugin, hint));
+  throw JobError(step.where, fmt::format("there is no {} {}{}", kind, Excerpt(step.plugin), hint));
 }
 
 std::string DescribeColumn(const Table& table, size_t index) {

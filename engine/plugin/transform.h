@@ -17,7 +17,7 @@ class BoundTransform {
   virtual FieldUse InputUse(const FieldUse& output_use) const = 0;
 
   /// Transforms a batch that is not empty. A row that fails is added to `errors`, by its place in `input`, and is left
-  /// out of the result.
+  /// out of the result. May throw BatchTooLarge (text_budget.h).
   virtual Batch Apply(const Batch& input, RowErrors& errors) = 0;
 };
 

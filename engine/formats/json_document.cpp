@@ -1,0 +1,54 @@
+#include "engine/formats/json_document.h"
+
+#include <new>
+#include <utility>
+
+#include "engine/data/batch.h"
+#include "engine/data/text.h"
+
+namespace etl {
+namespace {
+
+/// A schema registry's serializers put a zero byte and the schema's id, in four bytes, before the payload.
+std::optional<std::string> NameRegistryPrefix(std::string_view record) {
+  if (record.size() < 5 || record[0] != '\0') return std::nullopt;
+  return "it begins with a zero byte, like the five-byte prefix of a schema registry's serializer; produce plain JSON";
+}
+
+}  // namespace
+
+std::optional<std::string> JsonDocument::Parse(std::string_view record, bool keep_digits) {
+  if (!keep_digits) {
+    has_digits_ = false;
+    respelt_.text.assign(record);
+    if (ParseText() == simdjson::SUCCESS) return std::nullopt;
+  }
+  has_digits_ = true;
+  if (std::optional<std::string> fault = RespellJson(record, respelt_)) {
+    return NameRegistryPrefix(record).value_or(*fault);
+  }
+  const simdjson::error_code error = ParseText();
+  if (error == simdjson::SUCCESS) return std::nullopt;
+  if (error == simdjson::UTF8_ERROR) return "the text is not UTF-8; convert it first: " + Excerpt(record);
+  return "a comma, colon, key, value or bracket is missing or out of place: " + Excerpt(record);
+}
+
+void JsonDocument::Shrink() {
+  if (respelt_.text.capacity() <= kBatchBytes) return;
+  parser_ = simdjson::dom::parser();
+  std::exchange(respelt_, {});
+}
+
+simdjson::error_code JsonDocument::ParseText() {
+  std::string& text = respelt_.text;
+  if (text.capacity() < text.size() + simdjson::SIMDJSON_PADDING) {
+    text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
+  }
+  // simdjson counts the document itself as a level.
+  if (parser_.capacity() < text.size() && parser_.allocate(text.capacity(), kMaxJsonDepth + 1)) throw std::bad_alloc();
+  const simdjson::error_code error = parser_.parse(text.data(), text.size(), /*realloc_if_needed=*/false).get(root_);
+  if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+  return error;
+}
+
+}  // namespace etl
