@@ -15,124 +15,78 @@ namespace {
 
 using std::chrono_literals::operator""ms;
 
-/// Passes calls on to the job's context until it is revoked. From then on the job seems to have failed.
-class RevocableContext final : public StepContext {
- public:
-  explicit RevocableContext(StepContext& context) : context_(&context) {}
-
-  void Revoke() {
-    const std::scoped_lock lock(mutex_);
-    context_ = nullptr;
-  }
-
-  void Reject(const Origin& origin, std::string_view cause) override {
-    const std::scoped_lock lock(mutex_);
-    if (context_) context_->Reject(origin, cause);
-  }
-  void CountFiltered(int64_t records) override {
-    const std::scoped_lock lock(mutex_);
-    if (context_) context_->CountFiltered(records);
-  }
-  void Fail(std::exception_ptr failure) override {
-    const std::scoped_lock lock(mutex_);
-    if (context_) context_->Fail(std::move(failure));
-  }
-  bool Pause(Clock::duration duration) override {
-    const std::scoped_lock lock(mutex_);
-    return context_ && context_->Pause(duration);
-  }
-
- private:
-  std::mutex mutex_;
-  StepContext* context_;
-};
-
 /// Delivers one batch at a time on its own thread.
-///
-/// A call into a client library cannot be interrupted. If the database is silent when the job fails, the thread is
-/// left behind; it therefore shares the ownership of all that it touches.
 class BackgroundCourier {
  public:
   BackgroundCourier(Destination destination, StepContext& context)
-      : context_(context), shared_(std::make_shared<Shared>(context)), thread_(Run, shared_, std::move(destination)) {}
+      : context_(context), thread_(&BackgroundCourier::Run, this, std::move(destination)) {}
 
+  /// Waits for a call into the client library, which cannot be interrupted. The job bounds that wait.
   ~BackgroundCourier() {
-    shared_->context.Revoke();
-    std::unique_lock lock(shared_->mutex);
-    shared_->closing = true;
-    shared_->changed.notify_all();
-    const bool ended = shared_->changed.wait_for(lock, 1000ms, [&] { return shared_->ended; });
-    lock.unlock();
-    ended ? thread_.join() : thread_.detach();
+    {
+      const std::scoped_lock lock(mutex_);
+      closing_ = true;
+    }
+    changed_.notify_all();
+    thread_.join();
   }
 
   bool busy() const {
-    const std::scoped_lock lock(shared_->mutex);
-    return shared_->busy;
+    const std::scoped_lock lock(mutex_);
+    return busy_;
   }
 
-  /// Throws if the batch on its way failed, or if the job did.
+  /// Throws if the batch on its way failed.
   void WaitUntilDelivered() {
-    std::unique_lock lock(shared_->mutex);
-    while (!shared_->changed.wait_for(lock, 100ms, [&] { return !shared_->busy; })) {
-      if (!context_.Pause({})) throw RunError("stopped waiting for the database, since the job has failed");
-    }
-    if (shared_->failure) std::rethrow_exception(shared_->failure);
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return !busy_; });
+    if (failure_) std::rethrow_exception(failure_);
   }
 
   /// Takes the rows once the batch before is delivered, and leaves that one's memory in their place.
   void Send(EncodedRows& rows) {
     WaitUntilDelivered();
-    const std::scoped_lock lock(shared_->mutex);
-    std::swap(shared_->rows, rows);
+    const std::scoped_lock lock(mutex_);
+    std::swap(rows_, rows);
     rows.Clear();
-    shared_->busy = true;
-    shared_->changed.notify_all();
+    busy_ = true;
+    changed_.notify_all();
   }
 
  private:
-  struct Shared {
-    explicit Shared(StepContext& job) : context(job) {}
-
-    RevocableContext context;
-    EncodedRows rows;  // The thread's, while it is busy.
-    std::mutex mutex;  // Guards all below.
-    std::condition_variable changed;
-    bool busy = false;
-    bool closing = false;
-    bool ended = false;
-    std::exception_ptr failure;
-  };
-
-  static void Run(const std::shared_ptr<Shared>& shared, Destination destination) {
-    std::exception_ptr failure;
+  void Run(Destination destination) {
     try {
-      Courier courier(std::move(destination), shared->context);
-      while (NextBatch(*shared)) {
-        courier.Deliver(shared->rows);
-        const std::scoped_lock lock(shared->mutex);
-        shared->busy = false;
-        shared->changed.notify_all();
+      Courier courier(std::move(destination), context_);
+      while (WaitForBatch()) {
+        courier.Deliver(rows_);
+        EndBatch(nullptr);
       }
     } catch (...) {
-      failure = std::current_exception();
-      shared->context.Fail(failure);
+      context_.Fail(std::current_exception());
+      EndBatch(std::current_exception());
     }
-    const std::scoped_lock lock(shared->mutex);
-    shared->failure = std::move(failure);
-    shared->busy = false;
-    shared->ended = true;
-    shared->changed.notify_all();
   }
 
-  static bool NextBatch(Shared& shared) {
-    std::unique_lock lock(shared.mutex);
-    shared.changed.wait(lock, [&] { return shared.busy || shared.closing; });
-    return !shared.closing;
+  bool WaitForBatch() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return busy_ || closing_; });
+    return !closing_;
+  }
+
+  void EndBatch(std::exception_ptr failure) {
+    const std::scoped_lock lock(mutex_);
+    failure_ = std::move(failure);
+    busy_ = false;
+    changed_.notify_all();
   }
 
   StepContext& context_;
-  std::shared_ptr<Shared> shared_;
+  EncodedRows rows_;          // The thread's, while it is busy.
+  mutable std::mutex mutex_;  // Guards the flags and the failure.
+  std::condition_variable changed_;
+  bool busy_ = false;
+  bool closing_ = false;
+  std::exception_ptr failure_;
   std::thread thread_;
 };
 
