@@ -19,7 +19,7 @@ for preset in "${presets[@]}"; do build "$preset"; done
 use_services
 
 export UBSAN_OPTIONS=print_stacktrace=1:${UBSAN_OPTIONS:-}
-export TSAN_OPTIONS=halt_on_error=1:second_deadlock_stack=1:${TSAN_OPTIONS:-}
+export TSAN_OPTIONS=halt_on_error=1:second_deadlock_stack=1:suppressions=$ROOT/tests/sanitizers/tsan.supp:${TSAN_OPTIONS:-}
 
 failed=()
 for preset in "${presets[@]}"; do
