@@ -1,14 +1,15 @@
 #include "engine/checkpoint/format.h"
 
 #include <fmt/core.h>
-#include <rapidjson/document.h>
 #include <rapidjson/prettywriter.h>
 #include <rapidjson/stringbuffer.h>
+#include <simdjson.h>
 #include <zlib.h>
 
 #include <utility>
 #include <variant>
 
+#include "engine/data/text.h"
 #include "engine/run_error.h"
 
 namespace etl::checkpoint {
@@ -43,7 +44,11 @@ class FileEncoder {
  private:
   void Write(bool value) { writer_.Bool(value); }
   void Write(int64_t value) { writer_.Int64(value); }
-  void Write(const std::string& text) { writer_.String(text.data(), static_cast<rapidjson::SizeType>(text.size())); }
+  void Write(const std::string& text) {
+    // The decoder would refuse the file, so fail while the checkpoint before is still the last.
+    if (!IsValidUtf8(text)) throw RunError("a checkpoint cannot hold " + Excerpt(text) + ", which is not UTF-8");
+    writer_.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
+  }
   void Write(const Position::mapped_type& value) {
     std::visit([this](const auto& held) { Write(held); }, value);
   }
@@ -70,8 +75,7 @@ class FileDecoder {
     if (bytes.size() < trailer_size || !bytes.ends_with(Trailer(bytes.substr(0, bytes.size() - trailer_size)))) {
       FailDamaged(path_, "its checksum does not match, so it was cut short or changed");
     }
-    document_.Parse<rapidjson::kParseIterativeFlag>(bytes.data(), bytes.size());
-    Expect(!document_.HasParseError() && document_.IsObject());
+    Expect(parser_.parse(bytes.data(), bytes.size()).get(root_));
     if (const auto version = Member<int64_t>("format"); version > kFormatVersion) {
       throw RunError(
           fmt::format("the checkpoint file {} has format {}, and this release reads up to format {}; run "
@@ -82,53 +86,49 @@ class FileDecoder {
 
   template <class T>
   T Member(const char* key) const {
-    const auto member = document_.FindMember(key);
-    Expect(member != document_.MemberEnd());
+    Element json;
+    Expect(root_[key].get(json));
     T value{};
-    Read(member->value, value);
+    Read(json, value);
     return value;
   }
 
  private:
-  void Expect(bool holds) const {
-    if (!holds) FailDamaged(path_, "it does not hold what a file of its name should");
+  using Element = simdjson::dom::element;
+
+  void Expect(simdjson::error_code error) const {
+    if (error != simdjson::SUCCESS) FailDamaged(path_, "it does not hold what a file of its name should");
   }
 
-  void Read(const rapidjson::Value& json, bool& out) const {
-    Expect(json.IsBool());
-    out = json.GetBool();
+  void Read(Element json, bool& out) const { Expect(json.get(out)); }
+  void Read(Element json, int64_t& out) const { Expect(json.get(out)); }
+  void Read(Element json, std::string& out) const {
+    std::string_view text;
+    Expect(json.get(text));
+    out = text;
   }
-  void Read(const rapidjson::Value& json, int64_t& out) const {
-    Expect(json.IsInt64());
-    out = json.GetInt64();
-  }
-  void Read(const rapidjson::Value& json, std::string& out) const {
-    Expect(json.IsString());
-    out.assign(json.GetString(), json.GetStringLength());
-  }
-  void Read(const rapidjson::Value& json, Position::mapped_type& out) const {
-    if (json.IsString()) {
+  void Read(Element json, Position::mapped_type& out) const {
+    if (json.is_string()) {
       Read(json, out.emplace<std::string>());
     } else {
       Read(json, out.emplace<int64_t>());
     }
   }
-  void Read(const rapidjson::Value& json, std::vector<std::string>& out) const {
-    Expect(json.IsArray());
-    for (const rapidjson::Value& item : json.GetArray()) Read(item, out.emplace_back());
+  void Read(Element json, std::vector<std::string>& out) const {
+    simdjson::dom::array items;
+    Expect(json.get(items));
+    for (const Element item : items) Read(item, out.emplace_back());
   }
   template <class T>
-  void Read(const rapidjson::Value& json, std::map<std::string, T>& out) const {
-    Expect(json.IsObject());
-    for (const auto& member : json.GetObject()) {
-      std::string key;
-      Read(member.name, key);
-      Read(member.value, out[key]);
-    }
+  void Read(Element json, std::map<std::string, T>& out) const {
+    simdjson::dom::object members;
+    Expect(json.get(members));
+    for (const auto [key, value] : members) Read(value, out[std::string(key)]);
   }
 
   std::string path_;
-  rapidjson::Document document_;
+  simdjson::dom::parser parser_;
+  Element root_;
 };
 
 }  // namespace

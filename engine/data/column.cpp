@@ -102,8 +102,8 @@ ColumnPtr Gather(const Column& column, std::span<const RowIndex> rows) {
 size_t RetainedBytes(std::span<const ColumnPtr> columns) {
   std::vector<const Buffer*> buffers;
   for (const ColumnPtr& column : columns) CollectBuffers(*column, buffers);
-  std::sort(buffers.begin(), buffers.end());
-  buffers.erase(std::unique(buffers.begin(), buffers.end()), buffers.end());
+  std::ranges::sort(buffers);
+  buffers.erase(std::ranges::unique(buffers).begin(), buffers.end());
   size_t bytes = 0;
   for (const Buffer* buffer : buffers) bytes += buffer->size();
   return bytes;

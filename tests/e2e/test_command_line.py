@@ -73,6 +73,7 @@ def test_check_finds_errors_and_touches_nothing(engine, tmp_path, proxy, postgre
     sink {{ Jdbc {{ url = "{link.reroute(postgres.url)}", generate_sink_sql = true, database = etl, table = t }} }}
     """
     assert "the job is valid" in engine.run(job, "--check").stderr
-    assert 'did you mean "amount"' in engine.run(job.replace("select amount", "select amuont"), "--check", status=2).stderr
+    misspelt = job.replace("select amount", "select amuont")
+    assert 'did you mean "amount"' in engine.run(misspelt, "--check", status=2).stderr
     assert link.accepted == 0
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.json", "job.conf"]

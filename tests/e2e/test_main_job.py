@@ -30,7 +30,8 @@ transform {
   }
   sql {
     source_table_name = C, result_table_name = D
-    query = "select replace(p5, ' fields=[', '') as depot, trim(parcel) as parcel, state, note from C where parcel <> ' null'"
+    query = "select replace(p5, ' fields=[', '') as depot, trim(parcel) as parcel, state, note \
+      from C where parcel <> ' null'"
   }
 }
 sink {
@@ -80,7 +81,7 @@ class Pipeline:
 
 def test_the_udf_job_puts_every_value_whole_in_its_column(engine, kafka, database):
     pipeline = Pipeline(kafka, database)
-    awkward = "上海, a=b \"c\\d\" O'Hara 😀"
+    awkward = '上海, a=b "c\\d" O\'Hara 😀'
     messages = [change(1), change(2, note=awkward), change(3, note=None), change(1, "done")]
     kafka.produce(pipeline.topic, messages, key=parcel_key)
     expected = [("north", 1, "done", ""), ("north", 2, "new", awkward), ("north", 3, "new", "")]

@@ -100,10 +100,18 @@ TEST(CheckpointFormat, NoticesEveryCutAndEveryFlippedBit) {
   }
 }
 
-RC_GTEST_PROP(CheckpointFormat, AnyManifestComesBackEqual,
-              (int64_t number, const std::string& name, const std::string& text, const Staged& staged)) {
+RC_GTEST_PROP(CheckpointFormat, AnyManifestComesBackEqual, (int64_t number)) {
+  const auto any_text = rc::gen::map(rc::gen::container<std::string>(rc::gen::inRange<char>(0, 127)),
+                                     [](const std::string& ascii) { return ascii + "é😀"; });
+  const std::string name = *any_text;
+  const std::string text = *any_text;
+  const Staged staged = *rc::gen::container<Staged>(any_text);
   const Manifest manifest{number, {{name, {{text, {{"n", number}, {"t", text}}}}}}, {{name, staged}}};
   RC_ASSERT(DecodeManifest(EncodeManifest(manifest), "f") == manifest);
+}
+
+TEST(CheckpointFormat, WritesNothingThatItCouldNotRead) {
+  EXPECT_THAT([] { EncodeStart({{"caf\xE9", {}}}); }, ThrowsMessage<RunError>(HasSubstr("not UTF-8")));
 }
 
 class StoreTest : public testing::Test {
