@@ -24,7 +24,6 @@ namespace {
 constexpr size_t kMaxEmbeddedBytes = size_t{256} << 20;
 constexpr size_t kFramingBytes = 32;  // More than a record takes in a batch, beside its value.
 constexpr size_t kLongestLine = MockCluster::kSafePartitionBytes - kFramingBytes;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 struct PartitionLoad {
   std::vector<std::string> values;
