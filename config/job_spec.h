@@ -23,7 +23,7 @@ struct EnvOptions {
   JobMode mode = JobMode::kBatch;
   std::string job_name;  ///< As written, so perhaps empty. JobSpec::name is the one to use.
   std::optional<int64_t> checkpoint_interval_ms;
-  std::optional<int64_t> checkpoint_timeout_ms;
+  int64_t checkpoint_timeout_ms = 600'000;
   std::optional<std::string> checkpoint_path;
   int64_t buffer_bytes = int64_t{64} << 20;
 };

@@ -16,7 +16,6 @@ namespace etl {
 namespace {
 
 constexpr int64_t kStreamingIntervalMs = 10'000;
-constexpr int64_t kCheckpointTimeoutMs = 600'000;
 
 std::optional<std::chrono::milliseconds> CheckpointInterval(const EnvOptions& env) {
   if (!env.checkpoint_interval_ms && env.mode == JobMode::kBatch) return std::nullopt;
@@ -198,7 +197,7 @@ void Job::CloseEpoch(bool last) {
 }
 
 EpochReport Job::AwaitBarrier(Barrier barrier) {
-  const std::chrono::milliseconds timeout(plan_.env.checkpoint_timeout_ms.value_or(kCheckpointTimeoutMs));
+  const std::chrono::milliseconds timeout(plan_.env.checkpoint_timeout_ms);
   control_.Inject(barrier);
   dataflow_->WakeLanes();
   std::optional<EpochReport> report = control_.WaitForReports(dataflow_->workers(), Clock::now() + timeout);
