@@ -26,6 +26,8 @@ struct EnvOptions {
   int64_t checkpoint_timeout_ms = 600'000;
   std::optional<std::string> checkpoint_path;
   int64_t buffer_bytes = int64_t{64} << 20;
+  std::optional<int64_t> reject_limit_rows;
+  std::optional<double> reject_limit_percent;
 };
 
 enum class StepKind { kSource, kTransform, kSink };
@@ -50,6 +52,7 @@ struct JobSpec {
   std::string file;
   EnvOptions env;
   std::vector<StepSpec> steps;  ///< The sources, then the transforms with each after its inputs, then the sinks.
+  std::optional<StepSpec> dead_letters;  ///< The sink of all rejected rows. It has no inputs.
 };
 
 /// Reads a job file: YAML if its name ends in .yaml or .yml, else HOCON or JSON. `variable_arguments` are the values of

@@ -13,6 +13,7 @@ etl_add_library(
           data/column_builder.cpp
           data/decimal.cpp
           data/number_text.cpp
+          data/origin.cpp
           data/schema_reader.cpp
           data/table.cpp
           data/temporal.cpp

@@ -10,4 +10,10 @@ class RunError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A failure that may pass by itself, such as a lost connection or a server that is restarting.
+class PassingError : public RunError {
+ public:
+  using RunError::RunError;
+};
+
 }  // namespace etl

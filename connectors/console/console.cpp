@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdio>
 #include <system_error>
+#include <utility>
 
 #include "engine/data/number_text.h"
 #include "engine/data/value_text.h"
@@ -22,11 +23,13 @@ struct ConsoleOptions {
 
 struct BlackholeOptions {};
 
-/// The engine counts the rows that each sink takes.
 class DiscardingWriter final : public SinkWriter {
  public:
-  void Write(const Batch& /*batch*/) override {}
-  Staged Prepare(Epoch /*epoch*/) override { return {}; }
+  void Write(const Batch& batch) override { rows_ += static_cast<int64_t>(batch.size()); }
+  Prepared Prepare(Epoch /*epoch*/) override { return {.rows = std::exchange(rows_, 0)}; }
+
+ private:
+  int64_t rows_ = 0;
 };
 
 void AppendConsoleValue(std::string& out, const Column& column, size_t row) {
@@ -55,7 +58,7 @@ class ConsoleWriter final : public SinkWriter {
     Print();
   }
 
-  Staged Prepare(Epoch /*epoch*/) override { return {}; }
+  Prepared Prepare(Epoch /*epoch*/) override { return {.rows = rows_ - std::exchange(earlier_rows_, rows_)}; }
 
  private:
   void AppendLine(const Batch& batch, size_t row) {
@@ -84,25 +87,23 @@ class ConsoleWriter final : public SinkWriter {
   StepContext& context_;
   std::string lines_;
   int64_t rows_ = 0;
+  int64_t earlier_rows_ = 0;  // Of the epochs before.
 };
 
 class ConsoleSink final : public Sink {
  public:
   ConsoleSink(ConsoleOptions options, const PluginContext& /*context*/) : options_(options) {}
 
-  Routing Open(const SinkRun& run, const Staged& /*decided*/) override {
-    context_ = &run.context;
-    return {};
-  }
+  Guarantee guarantee() const override { return {.promise = "at least once"}; }
+  Routing Open(const SinkRun& /*run*/, const Decided& /*decided*/) override { return {}; }
 
-  std::unique_ptr<SinkWriter> CreateWriter(int index) override {
+  std::unique_ptr<SinkWriter> CreateWriter(int index, RowContext& context) override {
     if (!options_.print) return std::make_unique<DiscardingWriter>();
-    return std::make_unique<ConsoleWriter>(index, std::chrono::milliseconds(options_.delay_ms), *context_);
+    return std::make_unique<ConsoleWriter>(index, std::chrono::milliseconds(options_.delay_ms), context);
   }
 
  private:
   ConsoleOptions options_;
-  StepContext* context_ = nullptr;
 };
 
 /// Claims every field, as a real sink would, so that the steps before it skip no work.
@@ -110,8 +111,11 @@ class BlackholeSink final : public Sink {
  public:
   BlackholeSink(BlackholeOptions /*options*/, const PluginContext& /*context*/) {}
 
-  Routing Open(const SinkRun& /*run*/, const Staged& /*decided*/) override { return {}; }
-  std::unique_ptr<SinkWriter> CreateWriter(int /*index*/) override { return std::make_unique<DiscardingWriter>(); }
+  Guarantee guarantee() const override { return {.promise = "none, since it discards the rows"}; }
+  Routing Open(const SinkRun& /*run*/, const Decided& /*decided*/) override { return {}; }
+  std::unique_ptr<SinkWriter> CreateWriter(int /*index*/, RowContext& /*context*/) override {
+    return std::make_unique<DiscardingWriter>();
+  }
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "config/suggest.h"
 #include "connectors/file/file_options.h"
 #include "connectors/file/local_file.h"
+#include "engine/crash_point.h"
 #include "engine/data/text.h"
 #include "engine/formats/json_encoder.h"
 #include "engine/plugin/placeholders.h"
@@ -30,7 +31,7 @@ class OutputFolder {
   OutputFolder(std::string path, const SinkRun& run)
       : files_(run.files),
         path_(std::move(path)),
-        lead_(fmt::format("part-{}-", run.id)),
+        lead_(fmt::format("part-{}-{}-", run.job_id, run.sink_id)),
         run_(std::random_device()()) {
     files_.CreateFolders(path_);
   }
@@ -50,6 +51,7 @@ class OutputFolder {
     for (const std::string& name : names) {
       if (files_.Exists(StagedPath(name))) {
         files_.Rename(StagedPath(name), PathOf(name));
+        Pass(CrashPoint::kFileRenamed);
       } else if (!files_.Exists(PathOf(name))) {
         throw RunError(fmt::format(
             "cannot commit {}: it is gone, and its rows will not be read again. Restore it; or, if it was committed "
@@ -95,11 +97,11 @@ class FileWriter final : public SinkWriter {
     }
   }
 
-  Staged Prepare(Epoch epoch) override {
+  Prepared Prepare(Epoch epoch) override {
     if (file_) CloseFile();
     if (!staged_.empty()) folder_.Sync();
     epoch_ = epoch + 1;
-    return std::exchange(staged_, {});
+    return {.rows = std::exchange(closed_rows_, 0), .staged = std::exchange(staged_, {})};
   }
 
  private:
@@ -112,7 +114,7 @@ class FileWriter final : public SinkWriter {
     Flush();
     file_->Sync();
     file_.reset();
-    rows_in_file_ = 0;
+    closed_rows_ += std::exchange(rows_in_file_, 0);
   }
 
   const OutputFolder& folder_;
@@ -123,6 +125,7 @@ class FileWriter final : public SinkWriter {
   Staged staged_;
   std::unique_ptr<WritableFile> file_;
   int64_t rows_in_file_ = 0;
+  int64_t closed_rows_ = 0;
   std::string lines_;
 };
 
@@ -151,27 +154,30 @@ class FileSink final : public Sink {
         columns_(ChooseColumns(options.columns, *context.input)),
         encoder_(*context.input, columns_) {}
 
+  Guarantee guarantee() const override { return {.promise = "exactly once"}; }
+  std::string target() const override { return "folder " + path_; }
+
   FieldUse InputUse() const override {
     FieldUse use;
     for (const size_t column : columns_) use.Add(column, FieldUse::Whole());
     return use;
   }
 
-  Routing Open(const SinkRun& run, const Staged& decided) override {
+  Routing Open(const SinkRun& run, const Decided& decided) override {
     first_epoch_ = run.first_epoch;
     folder_.emplace(path_, run);
-    folder_->Commit(decided);
+    folder_->Commit(decided.staged);
     folder_->DropStaged();
     return {};
   }
 
-  std::unique_ptr<SinkWriter> CreateWriter(int index) override {
+  std::unique_ptr<SinkWriter> CreateWriter(int index, RowContext& /*context*/) override {
     return std::make_unique<FileWriter>(*folder_, encoder_, rows_per_file_, index, first_epoch_);
   }
 
   void Commit(Epoch /*epoch*/, const Staged& staged) override { folder_->Commit(staged); }
 
-  void Abandon() override { folder_->DropStaged(); }
+  void Retire() override { folder_->DropStaged(); }
 
  private:
   std::string path_;

@@ -48,6 +48,7 @@ struct SharedInput {
   TablePtr table;         // Those, and then one for each partition.
   FieldUse use = FieldUse::Whole();
   bool keep_checksums = false;
+  bool keep_records = false;
   std::vector<InputFile> files;
   std::vector<FileRange> ranges;
   std::atomic<size_t> next_range = 0;
@@ -73,7 +74,7 @@ std::string_view LayoutHint(std::string_view line) {
 
 class FileSourceReader final : public SourceReader {
  public:
-  FileSourceReader(SharedInput& input, StepContext& context)
+  FileSourceReader(SharedInput& input, RowContext& context)
       : input_(input), context_(context), decoder_(input.record_table, input.use) {}
 
   std::optional<Batch> Read(Deadline /*deadline*/) override {
@@ -103,11 +104,13 @@ class FileSourceReader final : public SourceReader {
   }
 
   void TakeLine(std::string_view line) {
-    const Origin origin{range_->file, range_->next};
+    Origin origin{range_->file, range_->next};
     range_->next += std::ssize(line);
     if (input_.keep_checksums) range_->AddToChecksum(line);
     while (line.ends_with('\n') || line.ends_with('\r')) line.remove_suffix(1);
     if (IsBlankLine(line)) return;
+    context_.CountRead(1);
+    if (input_.keep_records) origin.record = line;
     if (std::optional<std::string> cause = decoder_.Add(line, origin)) {
       context_.Reject(origin, cause->append(LayoutHint(line)));
     }
@@ -126,7 +129,7 @@ class FileSourceReader final : public SourceReader {
   }
 
   SharedInput& input_;
-  StepContext& context_;
+  RowContext& context_;
   JsonDecoder decoder_;
   FileRange* range_ = nullptr;
   std::optional<LineReader> lines_;  // Present while range_ is being read.
@@ -139,7 +142,6 @@ class FileSource final : public Source {
     const std::string& output = context.step.output;
     input_.table = input_.record_table = std::make_shared<const Table>(
         ReadSchema(options.schema, output.empty() ? "default.default.default" : output, context.warnings));
-    input_.keep_checksums = context.job.env.checkpoint_interval_ms || context.job.env.mode == JobMode::kStreaming;
     if (options.partitions_from_path) AddPartitionColumns(options.path.where);
   }
 
@@ -147,8 +149,9 @@ class FileSource final : public Source {
 
   void Project(const FieldUse& use) override { input_.use = use; }
 
-  Positions Start(const std::optional<Positions>& saved, int /*lanes*/, StepContext& context) override {
-    context_ = &context;
+  Positions Start(const SourceRun& run) override {
+    input_.keep_checksums = run.checkpointed;
+    input_.keep_records = run.keep_records;
     input_.files = FindInputFiles(path_);
     if (input_.files.empty()) LogWarning("{} holds no file to read", path_);
     for (const InputFile& file : input_.files) {
@@ -160,15 +163,15 @@ class FileSource final : public Source {
             file.path));
       }
     }
-    input_.ranges = CutIntoRanges(input_.files, saved.value_or(Positions()));
+    input_.ranges = CutIntoRanges(input_.files, run.saved.value_or(Positions()));
     Positions positions;
     for (const FileRange& range : input_.ranges) positions[range.Name()] = range.ToPosition();
     std::erase_if(input_.ranges, [](const FileRange& range) { return range.next == range.end; });
     return positions;
   }
 
-  std::unique_ptr<SourceReader> CreateReader(int /*lane*/) override {
-    return std::make_unique<FileSourceReader>(input_, *context_);
+  std::unique_ptr<SourceReader> CreateReader(int /*lane*/, RowContext& context) override {
+    return std::make_unique<FileSourceReader>(input_, context);
   }
 
  private:
@@ -197,7 +200,6 @@ class FileSource final : public Source {
   std::string path_;
   std::optional<std::vector<std::string>> partition_names_;  // Absent if folders give no columns.
   SharedInput input_;
-  StepContext* context_ = nullptr;
 };
 
 OptionSpec<SourceOptions> SourceSpec() {

@@ -13,6 +13,7 @@ namespace etl::file {
 
 /// A file as it was when the source found it. A position in it is a byte offset.
 struct InputFile final : Split {
+  std::string Name() const override { return name; }
   /// Gives the path and the line, which it counts by reading the file up to there.
   std::string Describe(int64_t position) const override;
 

@@ -21,11 +21,12 @@ std::chrono::milliseconds Backoff(int retry) {
 
 }  // namespace
 
-void Courier::Deliver(const EncodedRows& rows) {
+int64_t Courier::Deliver(const EncodedRows& rows) {
   rejected_.clear();
   commit_in_doubt_ = false;
   try {
     DeliverWithRetries(rows);
+    return static_cast<int64_t>(rows.size()) - std::ranges::count(rejected_, true);
   } catch (...) {
     connection_.reset();
     throw;

@@ -25,12 +25,12 @@ struct Destination {
 /// Stores batches over one connection, which it opens when needed. Used by one thread.
 class Courier {
  public:
-  Courier(Destination destination, StepContext& context) : destination_(std::move(destination)), context_(context) {}
+  Courier(Destination destination, RowContext& context) : destination_(std::move(destination)), context_(context) {}
 
   /// Applies the rows in order, in one transaction, and hands each that the database refuses to the context. Retries
   /// through passing faults. Throws RunError, with the transaction rolled back, at any other or when the job has
-  /// failed.
-  void Deliver(const EncodedRows& rows);
+  /// failed. Returns how many rows were stored.
+  int64_t Deliver(const EncodedRows& rows);
 
  private:
   void DeliverWithRetries(const EncodedRows& rows);
@@ -41,7 +41,7 @@ class Courier {
   void PauseUnlessFailed(Clock::duration duration);
 
   const Destination destination_;
-  StepContext& context_;
+  RowContext& context_;
   std::unique_ptr<Connection> connection_;
 
   // Of the batch being delivered.

@@ -130,8 +130,7 @@ bool RowEncoder::Append(size_t row, EncodedRows& out) {
     out.bytes.resize(out.starts.back());
     return false;
   }
-  out.starts.push_back(out.bytes.size());
-  out.origins.push_back(batch_->origin(row));
+  out.EndRow(batch_->origin(row));
   return true;
 }
 

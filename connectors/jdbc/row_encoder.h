@@ -8,26 +8,9 @@
 
 #include "connectors/jdbc/statement.h"
 #include "engine/data/batch.h"
+#include "engine/plugin/encoded_rows.h"
 
 namespace etl::jdbc {
-
-/// The encoded rows of one transaction, end to end.
-struct EncodedRows {
-  std::string bytes;
-  std::vector<size_t> starts{0};  // Of each row, and of the next to come.
-  std::vector<Origin> origins;
-
-  size_t size() const { return origins.size(); }
-  size_t MemoryUsed() const { return bytes.size() + size() * (sizeof(size_t) + sizeof(Origin)); }
-  std::string_view Text(size_t begin, size_t end) const {
-    return std::string_view(bytes).substr(starts[begin], starts[end] - starts[begin]);
-  }
-  void Clear() {
-    bytes.clear();
-    starts.resize(1);
-    origins.clear();
-  }
-};
 
 /// One value of a row that is encoded as parameters: a kind, a size of four bytes, the bytes and a NUL.
 struct Parameter {

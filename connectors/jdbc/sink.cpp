@@ -26,9 +26,10 @@ class JdbcSink final : public Sink {
         name_(settings_.endpoint.Describe() +
               (settings_.query ? "" : ", table " + Excerpt(settings_.table_name.ToString()))) {}
 
-  Routing Open(const SinkRun& run, const Staged& /*decided*/) override {
-    context_ = &run.context;
-    const WritePlan plan = Inspect(run.first_epoch > 1);
+  Guarantee guarantee() const override { return {.promise = "at least once"}; }
+
+  Routing Open(const SinkRun& run, const Decided& /*decided*/) override {
+    const WritePlan plan = Inspect(run.resumes);
 
     Routing routing;
     routing.single_writer = settings_.endpoint.dialect == Dialect::kSqlite;
@@ -50,7 +51,7 @@ class JdbcSink final : public Sink {
     return routing;
   }
 
-  std::unique_ptr<SinkWriter> CreateWriter(int /*index*/) override {
+  std::unique_ptr<SinkWriter> CreateWriter(int /*index*/, RowContext& context) override {
     Destination destination{.name = name_,
                             .connect =
                                 [endpoint = settings_.endpoint, statement = statement_] {
@@ -60,7 +61,7 @@ class JdbcSink final : public Sink {
                                 },
                             .retry_timeout = std::chrono::seconds(settings_.options.retry_timeout_sec),
                             .retries = settings_.options.max_retries};
-    return CreateBatchWriter(RowEncoder(*statement_, max_row_bytes_), limits_, std::move(destination), *context_);
+    return CreateBatchWriter(RowEncoder(*statement_, max_row_bytes_), limits_, std::move(destination), context);
   }
 
  private:
@@ -93,7 +94,6 @@ class JdbcSink final : public Sink {
   const std::string name_;
 
   // Set by Open.
-  StepContext* context_ = nullptr;
   std::shared_ptr<const Statement> statement_;
   size_t max_row_bytes_ = 0;
   BatchLimits limits_{};

@@ -18,7 +18,7 @@ using std::chrono_literals::operator""ms;
 /// Delivers one batch at a time on its own thread.
 class BackgroundCourier {
  public:
-  BackgroundCourier(Destination destination, StepContext& context)
+  BackgroundCourier(Destination destination, RowContext& context)
       : context_(context), thread_(&BackgroundCourier::Run, this, std::move(destination)) {}
 
   /// Waits for a call into the client library, which cannot be interrupted. The job bounds that wait.
@@ -35,6 +35,9 @@ class BackgroundCourier {
     const std::scoped_lock lock(mutex_);
     return busy_;
   }
+
+  /// The rows stored since the last call. No batch may be on its way.
+  int64_t TakeStored() { return std::exchange(stored_, 0); }
 
   /// Throws if the batch on its way failed.
   void WaitUntilDelivered() {
@@ -58,7 +61,7 @@ class BackgroundCourier {
     try {
       Courier courier(std::move(destination), context_);
       while (WaitForBatch()) {
-        courier.Deliver(rows_);
+        stored_ += courier.Deliver(rows_);
         EndBatch(nullptr);
       }
     } catch (...) {
@@ -80,7 +83,8 @@ class BackgroundCourier {
     changed_.notify_all();
   }
 
-  StepContext& context_;
+  RowContext& context_;
+  int64_t stored_ = 0;
   EncodedRows rows_;          // The thread's, while it is busy.
   mutable std::mutex mutex_;  // Guards the flags and the failure.
   std::condition_variable changed_;
@@ -92,7 +96,7 @@ class BackgroundCourier {
 
 class BatchWriter final : public SinkWriter {
  public:
-  BatchWriter(RowEncoder encoder, BatchLimits limits, Destination destination, StepContext& context)
+  BatchWriter(RowEncoder encoder, BatchLimits limits, Destination destination, RowContext& context)
       : encoder_(std::move(encoder)), limits_(limits), context_(context), courier_(std::move(destination), context) {}
 
   void Write(const Batch& batch) override {
@@ -123,10 +127,10 @@ class BatchWriter final : public SinkWriter {
     return kNever;
   }
 
-  Staged Prepare(Epoch /*epoch*/) override {
+  Prepared Prepare(Epoch /*epoch*/) override {
     if (rows_.size() > 0) courier_.Send(rows_);
     courier_.WaitUntilDelivered();
-    return {};
+    return {.rows = courier_.TakeStored()};
   }
 
  private:
@@ -140,7 +144,7 @@ class BatchWriter final : public SinkWriter {
 
   RowEncoder encoder_;
   const BatchLimits limits_;
-  StepContext& context_;
+  RowContext& context_;
   EncodedRows rows_;
   Deadline due_ = kNever;
   bool warned_of_nanos_ = false;
@@ -150,7 +154,7 @@ class BatchWriter final : public SinkWriter {
 }  // namespace
 
 std::unique_ptr<SinkWriter> CreateBatchWriter(RowEncoder encoder, BatchLimits limits, Destination destination,
-                                              StepContext& context) {
+                                              RowContext& context) {
   return std::make_unique<BatchWriter>(std::move(encoder), limits, std::move(destination), context);
 }
 

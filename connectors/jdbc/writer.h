@@ -18,6 +18,6 @@ struct BatchLimits {
 
 /// A writer that encodes one batch on the calling thread while a thread of its own delivers the one before.
 std::unique_ptr<SinkWriter> CreateBatchWriter(RowEncoder encoder, BatchLimits limits, Destination destination,
-                                              StepContext& context);
+                                              RowContext& context);
 
 }  // namespace etl::jdbc

@@ -28,16 +28,17 @@ class KafkaSource final : public Source {
   bool skips_bad_records() const override { return skips_bad_records_; }
   void Project(const FieldUse& use) override { use_ = use; }
 
-  Positions Start(const std::optional<Positions>& saved, int lanes, StepContext& context) override {
-    context_ = &context;
-    reading_lanes_ = settings_.embedded ? 1 : std::min(lanes, kMaxReadingLanes);  // One keeps the order of a file.
-    return tracker_.emplace(settings_, reading_lanes_, context).Start(saved);
+  Positions Start(const SourceRun& run) override {
+    keep_records_ = run.keep_records;
+    reading_lanes_ = settings_.embedded ? 1 : std::min(run.lanes, kMaxReadingLanes);  // One keeps the order of a file.
+    return tracker_.emplace(settings_, reading_lanes_, run.context).Start(run.saved);
   }
 
-  std::unique_ptr<SourceReader> CreateReader(int lane) override {
+  std::unique_ptr<SourceReader> CreateReader(int lane, RowContext& context) override {
     const FetchSize fetch_size(prefetch_bytes_ / reading_lanes_, settings_.max_fetch_bytes);
     auto decoder = has_schema_ ? MakeJsonValueDecoder(table_, use_) : MakeContentDecoder(table_);
-    return std::make_unique<LaneReader>(settings_, *tracker_, lane, fetch_size, std::move(decoder), *context_);
+    return std::make_unique<LaneReader>(settings_, *tracker_, lane, fetch_size, std::move(decoder), keep_records_,
+                                        context);
   }
 
   void OnCheckpoint(const Positions& positions, bool last) override { tracker_->CommitToGroup(positions, last); }
@@ -50,7 +51,7 @@ class KafkaSource final : public Source {
   const int64_t prefetch_bytes_;
   FieldUse use_ = FieldUse::Whole();
 
-  StepContext* context_ = nullptr;
+  bool keep_records_ = false;
   int reading_lanes_ = 1;
   std::optional<PartitionTracker> tracker_;
 };

@@ -34,12 +34,13 @@ bool IsPassing(rd_kafka_resp_err_t error) {
 }  // namespace
 
 LaneReader::LaneReader(const SourceSettings& settings, PartitionTracker& tracker, int lane, const FetchSize& fetch_size,
-                       std::unique_ptr<ValueDecoder> decoder, StepContext& context)
+                       std::unique_ptr<ValueDecoder> decoder, bool keep_records, RowContext& context)
     : settings_(settings),
       tracker_(tracker),
       lane_(lane),
       fetch_size_(fetch_size),
       decoder_(std::move(decoder)),
+      keep_records_(keep_records),
       context_(context) {}
 
 std::optional<Batch> LaneReader::Read(Deadline deadline) {
@@ -115,6 +116,7 @@ void LaneReader::Wait(Deadline deadline) {
 /// Decodes what has been fetched, up to one batch. Returns how many records and events that was.
 size_t LaneReader::Drain() {
   size_t taken = 0;
+  int64_t records = 0;
   int64_t filtered = 0;
   while (fetcher_ && !stale_ && taken < settings_.max_batch_rows && !decoder_->full()) {
     const rd_kafka_message_t* const message = fetcher_->Next();
@@ -129,15 +131,18 @@ size_t LaneReader::Drain() {
     if (!reading) continue;
 
     if (message->offset < reading->cursor.end.value_or(INT64_MAX)) {
-      const Origin origin{reading->partition, message->offset};
-      if (message->len == 0) {
+      ++records;
+      const std::string_view value(static_cast<const char*>(message->payload), message->len);
+      const Origin origin{reading->partition, message->offset, keep_records_ ? value : ""};
+      if (value.empty()) {
         ++filtered;
-      } else if (const auto cause = decoder_->Add({static_cast<const char*>(message->payload), message->len}, origin)) {
+      } else if (const auto cause = decoder_->Add(value, origin)) {
         context_.Reject(origin, *cause);
       }
     }
     Advance(*reading, message->offset + 1, *message);
   }
+  context_.CountRead(records);
   if (filtered > 0) context_.CountFiltered(filtered);
   return taken;
 }

@@ -17,7 +17,7 @@ namespace etl::kafka {
 class LaneReader final : public SourceReader {
  public:
   LaneReader(const SourceSettings& settings, PartitionTracker& tracker, int lane, const FetchSize& fetch_size,
-             std::unique_ptr<ValueDecoder> decoder, StepContext& context);
+             std::unique_ptr<ValueDecoder> decoder, bool keep_records, RowContext& context);
 
   std::optional<Batch> Read(Deadline deadline) override;
   void Wake() override;
@@ -41,7 +41,8 @@ class LaneReader final : public SourceReader {
   const int lane_;
   FetchSize fetch_size_;
   std::unique_ptr<ValueDecoder> decoder_;
-  StepContext& context_;
+  const bool keep_records_;
+  RowContext& context_;
 
   std::vector<Reading> readings_;
   int unfinished_ = 0;

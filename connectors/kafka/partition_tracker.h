@@ -21,6 +21,7 @@ struct Partition final : Split {
   Partition(PartitionId partition_id, int owner, const Cursor& cursor)
       : id(std::move(partition_id)), lane(owner), start(cursor) {}
 
+  std::string Name() const override { return id.Name(); }
   std::string Describe(int64_t position) const override;
 
   const PartitionId id;

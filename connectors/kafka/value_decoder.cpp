@@ -30,7 +30,7 @@ class ContentDecoder final : public ValueDecoder {
     if (!IsValidUtf8(value)) return "the value is not UTF-8 text: " + Excerpt(value);
     content_.child(0).Append(value);
     content_.EndRow();
-    origins_.push_back(origin);
+    origins_.Add(origin);
     bytes_ += value.size();
     return std::nullopt;
   }
@@ -45,7 +45,7 @@ class ContentDecoder final : public ValueDecoder {
  private:
   TablePtr table_;
   ColumnBuilder content_;
-  std::vector<Origin> origins_;
+  Origins origins_;
   size_t bytes_ = 0;
 };
 

@@ -52,6 +52,17 @@ class FileEncoder {
   void Write(const Position::mapped_type& value) {
     std::visit([this](const auto& held) { Write(held); }, value);
   }
+  void Write(const RowCounts& counts) {
+    writer_.StartObject();
+    Member("in", counts.in).Member("out", counts.out);
+    Member("filtered", counts.filtered).Member("rejected", counts.rejected);
+    writer_.EndObject();
+  }
+  void Write(const SinkState& sink) {
+    writer_.StartObject();
+    Member("target", sink.target).Member("columns", sink.columns).Member("markers", sink.markers);
+    writer_.EndObject();
+  }
   void Write(const std::vector<std::string>& list) {
     writer_.StartArray();
     for (const std::string& item : list) Write(item);
@@ -76,25 +87,37 @@ class FileDecoder {
       FailDamaged(path_, "its checksum does not match, so it was cut short or changed");
     }
     Expect(parser_.parse(bytes.data(), bytes.size()).get(root_));
-    if (const auto version = Member<int64_t>("format"); version > kFormatVersion) {
+    version_ = Member<int64_t>("format");
+    if (version_ > kFormatVersion) {
       throw RunError(
           fmt::format("the checkpoint file {} has format {}, and this release reads up to format {}; run "
                       "the job with the later release that wrote it",
-                      path_, version, kFormatVersion));
+                      path_, version_, kFormatVersion));
     }
   }
 
   template <class T>
   T Member(const char* key) const {
-    Element json;
-    Expect(root_[key].get(json));
-    T value{};
-    Read(json, value);
-    return value;
+    return MemberOf<T>(root_, key);
+  }
+
+  /// A member that earlier versions lack.
+  template <class T>
+  T MemberSince(int64_t version, const char* key) const {
+    return version_ >= version ? Member<T>(key) : T{};
   }
 
  private:
   using Element = simdjson::dom::element;
+
+  template <class T>
+  T MemberOf(Element object, const char* key) const {
+    Element json;
+    Expect(object[key].get(json));
+    T value{};
+    Read(json, value);
+    return value;
+  }
 
   void Expect(simdjson::error_code error) const {
     if (error != simdjson::SUCCESS) FailDamaged(path_, "it does not hold what a file of its name should");
@@ -114,6 +137,15 @@ class FileDecoder {
       Read(json, out.emplace<int64_t>());
     }
   }
+  void Read(Element json, RowCounts& out) const {
+    out = {MemberOf<int64_t>(json, "in"), MemberOf<int64_t>(json, "out"), MemberOf<int64_t>(json, "filtered"),
+           MemberOf<int64_t>(json, "rejected")};
+  }
+  void Read(Element json, SinkState& out) const {
+    out.target = MemberOf<std::string>(json, "target");
+    out.columns = MemberOf<std::string>(json, "columns");
+    out.markers = MemberOf<Markers>(json, "markers");
+  }
   void Read(Element json, std::vector<std::string>& out) const {
     simdjson::dom::array items;
     Expect(json.get(items));
@@ -129,9 +161,18 @@ class FileDecoder {
   std::string path_;
   simdjson::dom::parser parser_;
   Element root_;
+  int64_t version_ = 0;
 };
 
 }  // namespace
+
+RowCounts& RowCounts::operator+=(const RowCounts& other) {
+  in += other.in;
+  out += other.out;
+  filtered += other.filtered;
+  rejected += other.rejected;
+  return *this;
+}
 
 std::string EncodeMetadata(const Metadata& metadata) {
   return FileEncoder()
@@ -140,6 +181,7 @@ std::string EncodeMetadata(const Metadata& metadata) {
       .Member("finished", metadata.finished)
       .Member("sources", metadata.sources)
       .Member("sinks", metadata.sinks)
+      .Member("writers", metadata.writers)
       .Finish();
 }
 
@@ -149,7 +191,8 @@ Metadata DecodeMetadata(std::string_view bytes, const std::string& path) {
           .streaming = file.Member<bool>("streaming"),
           .finished = file.Member<bool>("finished"),
           .sources = file.Member<std::vector<std::string>>("sources"),
-          .sinks = file.Member<std::vector<std::string>>("sinks")};
+          .sinks = file.Member<std::vector<std::string>>("sinks"),
+          .writers = file.MemberSince<std::map<std::string, int64_t>>(2, "writers")};
 }
 
 std::string EncodeStart(const Positions& positions) { return FileEncoder().Member("start", positions).Finish(); }
@@ -161,8 +204,12 @@ Positions DecodeStart(std::string_view bytes, const std::string& path) {
 std::string EncodeManifest(const Manifest& manifest) {
   return FileEncoder()
       .Member("epoch", manifest.epoch)
+      .Member("time_ms", manifest.time_ms)
+      .Member("rewound", manifest.rewound)
       .Member("positions", manifest.positions)
       .Member("staged", manifest.staged)
+      .Member("sinks", manifest.sinks)
+      .Member("ledger", manifest.ledger)
       .Finish();
 }
 
@@ -170,7 +217,11 @@ Manifest DecodeManifest(std::string_view bytes, const std::string& path) {
   const FileDecoder file(bytes, path);
   return {.epoch = file.Member<Epoch>("epoch"),
           .positions = file.Member<std::map<std::string, Positions>>("positions"),
-          .staged = file.Member<std::map<std::string, Staged>>("staged")};
+          .staged = file.Member<std::map<std::string, Staged>>("staged"),
+          .sinks = file.MemberSince<std::map<std::string, SinkState>>(2, "sinks"),
+          .ledger = file.MemberSince<std::map<std::string, RowCounts>>(2, "ledger"),
+          .time_ms = file.MemberSince<int64_t>(2, "time_ms"),
+          .rewound = file.MemberSince<bool>(2, "rewound")};
 }
 
 std::string EncodeCommit(Epoch epoch) { return FileEncoder().Member("committed", epoch).Finish(); }

@@ -13,7 +13,7 @@
 namespace etl::checkpoint {
 
 /// Every later release must read every earlier version.
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 struct Metadata {
   std::string job_id;
@@ -21,15 +21,42 @@ struct Metadata {
   bool finished = false;  // A batch job has read and committed all its input; the rest of the folder is void.
   std::vector<std::string> sources;
   std::vector<std::string> sinks;
+  std::map<std::string, int64_t> writers;  // By transactional sink: how many may have a transaction open.
 
   friend bool operator==(const Metadata&, const Metadata&) = default;
 };
 
-/// What an epoch decided, by the stable names of sources and sinks.
+/// What became of the rows that reached one step: `in` is the sum of the other three. For a source `in` counts the
+/// records that it read, and for a sink `out` counts the rows that it stored.
+struct RowCounts {
+  int64_t in = 0;
+  int64_t out = 0;
+  int64_t filtered = 0;
+  int64_t rejected = 0;
+
+  bool balanced() const { return in == out + filtered + rejected; }
+  RowCounts& operator+=(const RowCounts& other);
+  friend bool operator==(const RowCounts&, const RowCounts&) = default;
+};
+
+/// What a sink was when an epoch was decided.
+struct SinkState {
+  std::string target;   // As Sink::target.
+  std::string columns;  // Of its spools, if it is transactional: "id bigint, name string".
+  Markers markers;
+
+  friend bool operator==(const SinkState&, const SinkState&) = default;
+};
+
+/// What an epoch decided, by the stable names of the steps.
 struct Manifest {
   Epoch epoch = 0;
   std::map<std::string, Positions> positions;
   std::map<std::string, Staged> staged;
+  std::map<std::string, SinkState> sinks;
+  std::map<std::string, RowCounts> ledger;  // Of all epochs up to this one.
+  int64_t time_ms = 0;                      // Since 1970, or 0 if unknown.
+  bool rewound = false;                     // A rewind made it, so it stages nothing and knows no markers.
 
   friend bool operator==(const Manifest&, const Manifest&) = default;
 };

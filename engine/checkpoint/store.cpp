@@ -14,6 +14,7 @@ namespace {
 constexpr std::string_view kSources = "sources";
 constexpr std::string_view kOffsets = "offsets";
 constexpr std::string_view kCommits = "commits";
+constexpr std::string_view kSpool = "spool";
 constexpr Epoch kRetainedEpochs = 5;
 
 }  // namespace
@@ -32,6 +33,8 @@ Store::Store(FileSystem& files, std::string folder) : files_(files), folder_(std
     files_.CreateFolders(fmt::format("{}/{}", folder_, subfolder));
   }
 }
+
+std::string Store::spool_folder() const { return fmt::format("{}/{}", folder_, kSpool); }
 
 std::optional<Saved> Store::Load() {
   const std::string metadata_path = folder_ + "/metadata";
@@ -60,6 +63,10 @@ void Store::RecordStart(const std::string& source, const Positions& positions) {
   if (!bytes || starts.size() > known) WriteAtomically(path, EncodeStart(starts));
 }
 
+void Store::ReplaceStart(const std::string& source, const Positions& positions) {
+  WriteAtomically(StartPath(source), EncodeStart(positions));
+}
+
 void Store::WriteMetadata(const Metadata& metadata) {
   WriteAtomically(folder_ + "/metadata", EncodeMetadata(metadata));
 }
@@ -78,7 +85,7 @@ void Store::MarkCommitted(Epoch epoch) {
 }
 
 void Store::RefuseForeignFolder() const {
-  for (const std::string_view subfolder : {kSources, kOffsets, kCommits}) {
+  for (const std::string_view subfolder : {kSources, kOffsets, kCommits, kSpool}) {
     const std::vector<std::string> names = files_.List(PathOf(subfolder, ""));
     // Clear would delete them. A job creates its lock before any of these, and never removes it.
     if (names.empty() || files_.Exists(folder_ + "/lock") || files_.Exists(folder_ + "/metadata")) continue;

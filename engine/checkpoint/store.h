@@ -27,12 +27,15 @@ class Store {
   Store(FileSystem& files, std::string folder);
 
   const std::string& folder() const { return folder_; }
+  std::string spool_folder() const;
 
   /// Nothing if no run has begun here, or the last one finished; the folder is then cleared for a new job.
   std::optional<Saved> Load();
 
   /// Remembers where the splits of a source begin. Those that were recorded before keep their first start.
   void RecordStart(const std::string& source, const Positions& positions);
+  /// Forgets where they began before.
+  void ReplaceStart(const std::string& source, const Positions& positions);
   /// Call it after RecordStart for each of its sources.
   void WriteMetadata(const Metadata& metadata);
   /// After this, the epoch's rows will be committed, by this run or the next.

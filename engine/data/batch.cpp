@@ -4,20 +4,8 @@
 #include <utility>
 
 namespace etl {
-namespace {
 
-template <class T>
-std::vector<T> Pick(const std::vector<T>& values, std::span<const RowIndex> rows) {
-  std::vector<T> picked;
-  if (values.empty()) return picked;
-  picked.reserve(rows.size());
-  for (const RowIndex row : rows) picked.push_back(values[row]);
-  return picked;
-}
-
-}  // namespace
-
-Batch::Batch(TablePtr table, std::vector<ColumnPtr> columns, std::vector<Origin> origins, std::vector<RowKind> kinds)
+Batch::Batch(TablePtr table, std::vector<ColumnPtr> columns, Origins origins, std::vector<RowKind> kinds)
     : table_(std::move(table)),
       columns_(std::move(columns)),
       rows_(std::make_shared<const Rows>(Rows{std::move(origins), std::move(kinds)})) {}
@@ -27,6 +15,13 @@ Batch Batch::WithColumns(TablePtr table, std::vector<ColumnPtr> columns) const {
   batch.table_ = std::move(table);
   batch.columns_ = std::move(columns);
   batch.rows_ = rows_;
+  batch.route_ = route_;
+  return batch;
+}
+
+Batch Batch::WithRoute(const Route& route) const {
+  Batch batch = *this;
+  batch.route_ = &route;
   return batch;
 }
 
@@ -34,10 +29,18 @@ Batch Batch::Select(std::span<const RowIndex> rows) const {
   std::vector<ColumnPtr> columns;
   columns.reserve(columns_.size());
   for (const ColumnPtr& column : columns_) columns.push_back(Gather(*column, rows));
-  return {table_, std::move(columns), Pick(rows_->origins, rows), Pick(rows_->kinds, rows)};
+  std::vector<RowKind> kinds;
+  if (!rows_->kinds.empty()) {
+    for (const RowIndex row : rows) kinds.push_back(rows_->kinds[row]);
+  }
+  Batch batch(table_, std::move(columns), rows_->origins.Select(rows), std::move(kinds));
+  batch.route_ = route_;
+  return batch;
 }
 
-size_t Batch::RetainedBytes() const { return etl::RetainedBytes(columns_) + size() * sizeof(Origin); }
+size_t Batch::RetainedBytes() const {
+  return etl::RetainedBytes(columns_) + (rows_ ? rows_->origins.RetainedBytes() : 0);
+}
 
 void RowErrors::Add(size_t row, std::string cause) {
   const auto place = std::ranges::lower_bound(errors_, row, {}, &Error::row);

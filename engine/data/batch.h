@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/data/column.h"
+#include "engine/data/origin.h"
 #include "engine/data/table.h"
 
 namespace etl {
@@ -18,39 +19,29 @@ inline constexpr size_t kBatchBytes = size_t{1} << 20;
 
 enum class RowKind : uint8_t { kInsert, kUpdateBefore, kUpdateAfter, kDelete };
 
-/// A part of a source's input that one lane reads in order, such as a partition. It lives as long as its source.
-class Split {
- public:
-  virtual ~Split() = default;
-  /// Names a record for a person: "topic orders, partition 2, offset 17". Safe on any thread, and may be slow.
-  virtual std::string Describe(int64_t position) const = 0;
-};
-
-/// The record that a row came from.
-struct Origin {
-  const Split* split = nullptr;
-  int64_t position = 0;
-
-  std::string Describe() const { return split->Describe(position); }
-};
-
 /// Rows of one table, held by column. Immutable; a copy shares everything.
 class Batch {
  public:
   Batch() = default;
   /// With no `kinds`, every row is an insert.
-  Batch(TablePtr table, std::vector<ColumnPtr> columns, std::vector<Origin> origins, std::vector<RowKind> kinds = {});
+  Batch(TablePtr table, std::vector<ColumnPtr> columns, Origins origins, std::vector<RowKind> kinds = {});
 
   size_t size() const { return rows_ ? rows_->origins.size() : 0; }
   bool empty() const { return size() == 0; }
   const TablePtr& table() const { return table_; }
   const std::vector<ColumnPtr>& columns() const { return columns_; }
   const Column& column(size_t index) const { return *columns_[index]; }
-  const Origin& origin(size_t row) const { return rows_->origins[row]; }
+  Origin origin(size_t row) const {
+    Origin origin = rows_->origins[row];
+    if (route_ != nullptr) origin.route = route_;
+    return origin;
+  }
   RowKind kind(size_t row) const { return rows_->kinds.empty() ? RowKind::kInsert : rows_->kinds[row]; }
 
   /// The same rows with other columns.
   Batch WithColumns(TablePtr table, std::vector<ColumnPtr> columns) const;
+  /// The same rows, as having come by that route.
+  Batch WithRoute(const Route& route) const;
   /// The given rows, in that order.
   Batch Select(std::span<const RowIndex> rows) const;
   /// The memory that this batch keeps alive.
@@ -58,13 +49,14 @@ class Batch {
 
  private:
   struct Rows {
-    std::vector<Origin> origins;
+    Origins origins;
     std::vector<RowKind> kinds;
   };
 
   TablePtr table_;
   std::vector<ColumnPtr> columns_;
   std::shared_ptr<const Rows> rows_;
+  const Route* route_ = nullptr;
 };
 
 /// The rows of one batch that failed in one step, while the rest of the batch goes on.

@@ -395,7 +395,7 @@ class JsonDecoder::Implementation {
     bytes_ += record.size();
     const bool converted = converter_.ConvertRecord(target_);
     if (converted && !converter_.wants_digits()) {
-      origins_.push_back(origin);
+      origins_.Add(origin);
       return std::nullopt;
     }
     builder_.Truncate(origins_.size());
@@ -408,8 +408,8 @@ class JsonDecoder::Implementation {
   bool full() const { return rows() >= kBatchRows || bytes_ >= kBatchBytes; }
 
   Batch Finish() {
-    Batch batch(table_, builder_.Finish()->parts().children, origins_);
-    origins_.clear();
+    Batch batch(table_, builder_.Finish()->parts().children, std::exchange(origins_, {}));
+    origins_.Reserve(batch.size());
     bytes_ = 0;
     keep_digits_ = false;
     target_.ForgetKeys();
@@ -423,7 +423,7 @@ class JsonDecoder::Implementation {
   JsonTarget target_;
   JsonDocument document_;
   JsonConverter converter_{document_};
-  std::vector<Origin> origins_;
+  Origins origins_;
   size_t bytes_ = 0;
   bool keep_digits_ = false;  // Once one record of a batch needs them, the others are spared a second parse.
 };

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,7 +22,7 @@ namespace {
   throw RunError(fmt::format("cannot {} {}: {}", action, path, std::generic_category().message(error)));
 }
 
-class OpenFile final : public WritableFile, public FileLock {
+class OpenFile final : public WritableFile, public ReadableFile, public FileLock {
  public:
   OpenFile(std::string path, int flags)
       : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
@@ -41,6 +42,25 @@ class OpenFile final : public WritableFile, public FileLock {
     return content;
   }
 
+  int64_t Size() override {
+    struct stat status{};
+    if (::fstat(descriptor_, &status) != 0) FailOn("look up", path_);
+    return status.st_size;
+  }
+
+  std::string ReadAt(int64_t offset, size_t size) override {
+    std::string bytes(size, '\0');
+    size_t filled = 0;
+    while (filled < size) {
+      const ssize_t count = ::pread(descriptor_, &bytes[filled], size - filled, offset + static_cast<off_t>(filled));
+      if (count < 0) FailOn("read", path_);
+      if (count == 0) break;
+      filled += static_cast<size_t>(count);
+    }
+    bytes.resize(filled);
+    return bytes;
+  }
+
   void Append(std::string_view bytes) override {
     while (!bytes.empty()) {
       const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
@@ -51,6 +71,10 @@ class OpenFile final : public WritableFile, public FileLock {
 
   void Sync() override {
     if (::fsync(descriptor_) != 0) FailOn("sync", path_);
+  }
+
+  void StartSync() override {
+    if (::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE) != 0 && errno != ENOSYS) FailOn("sync", path_);
   }
 
   bool TryLock() {
@@ -69,6 +93,10 @@ class PosixFileSystem final : public FileSystem {
   std::optional<std::string> Read(const std::string& path) override {
     if (!Exists(path)) return std::nullopt;
     return OpenFile(path, O_RDONLY).ReadAll();
+  }
+
+  std::unique_ptr<ReadableFile> Open(const std::string& path) override {
+    return std::make_unique<OpenFile>(path, O_RDONLY);
   }
 
   bool Exists(const std::string& path) override {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +17,17 @@ class WritableFile {
   virtual void Append(std::string_view bytes) = 0;
   /// Makes the content durable. The file's name is durable only after its folder is synced.
   virtual void Sync() = 0;
+  /// Begins to write the content out, so that a later Sync has less to wait for. Promises nothing.
+  virtual void StartSync() {}
+};
+
+/// A file that is read in pieces. It shows what has been appended so far.
+class ReadableFile {
+ public:
+  virtual ~ReadableFile() = default;
+  virtual int64_t Size() = 0;
+  /// Fewer bytes than `size` only at the end of the file.
+  virtual std::string ReadAt(int64_t offset, size_t size) = 0;
 };
 
 /// Held until it is destroyed or the process ends.
@@ -31,6 +44,7 @@ class FileSystem {
 
   /// The whole file, or nothing if it does not exist.
   virtual std::optional<std::string> Read(const std::string& path) = 0;
+  virtual std::unique_ptr<ReadableFile> Open(const std::string& path) = 0;
   virtual bool Exists(const std::string& path) = 0;
   /// The names in a folder, sorted; none if the folder does not exist.
   virtual std::vector<std::string> List(const std::string& folder) = 0;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,9 @@ struct PlanStep {
 struct Plan {
   std::string name;
   EnvOptions env;
-  std::vector<PlanStep> steps;  // Each comes after its inputs.
+  std::vector<PlanStep> steps;         // Each comes after its inputs.
+  std::optional<size_t> dead_letters;  // The last step, if it is the sink of all rejected rows, which no step feeds.
+  bool replays = false;  // Its sources give dead letters, so its targets hold the job's rows from the first run on.
 };
 
 /// Constructs each plugin, binds it to its input's schema and tells each source which fields are read.

@@ -22,6 +22,7 @@ struct PluginContext {
   TablePtr input;  // Only a sink has one.
   const FunctionCatalog& functions;
   Warnings& warnings;
+  bool dead_letters = false;  // The sink takes the dead letters, so it is exactly once whatever its options say.
 };
 
 /// One kind of block in a job file. `create` throws JobError when the block is wrong.

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 
@@ -27,11 +28,25 @@ class SourceReader {
   /// sooner; and nothing once all of a bounded input has been read.
   virtual std::optional<Batch> Read(Deadline deadline) = 0;
 
+  /// The steps, by their place in the plan, that the rows last read must take one after another before they go on to
+  /// all that follows. Only a replay of dead letters has any.
+  virtual std::span<const size_t> Branch() const { return {}; }
+
   /// Makes the current Read, or else the next one, return soon. Safe on any thread.
   virtual void Wake() {}
 
   /// Where to resume so as to read just what Read has not yet returned. A split left out keeps its earlier position.
   virtual Positions Snapshot() = 0;
+};
+
+/// What a source learns about the run before its first row.
+struct SourceRun {
+  /// The last checkpoint, if the job resumes. It outranks the options, and may come from a run with other lanes.
+  std::optional<Positions> saved;
+  int lanes = 1;
+  bool checkpointed = false;  // Whether a later run may resume from this one's positions.
+  bool keep_records = false;  // Whether each Origin must hold its record's bytes.
+  StepContext& context;
 };
 
 /// Where rows come from. Constructing one checks its options and connects to nothing.
@@ -50,12 +65,12 @@ class Source {
   /// Says which fields the job reads. The source may leave the others null, if that hides no error.
   virtual void Project(const FieldUse& /*use*/) {}
 
-  /// Connects, finds the splits and shares them among the lanes. `saved` is the last checkpoint, if the job resumes;
-  /// it outranks the options, and may come from a run with another number of lanes. Returns the position of every
-  /// split, which the engine stores before any row is read.
-  virtual Positions Start(const std::optional<Positions>& saved, int lanes, StepContext& context) = 0;
+  /// Connects, finds the splits and shares them among the lanes. Returns the position of every split, which the
+  /// engine stores before any row is read.
+  virtual Positions Start(const SourceRun& run) = 0;
 
-  virtual std::unique_ptr<SourceReader> CreateReader(int lane) = 0;
+  /// The context outlives the reader.
+  virtual std::unique_ptr<SourceReader> CreateReader(int lane, RowContext& context) = 0;
 
   /// Every sink has committed all rows before these positions. Readers run meanwhile. Must not block for long; after
   /// the `last` checkpoint of a run it may wait a few seconds for its work to finish.

@@ -22,18 +22,26 @@ class StepContext {
  public:
   virtual ~StepContext() = default;
 
-  /// Hands a failed row to the job's policy. Throws RunError if the policy ends the job; otherwise go on without the
-  /// row. The cause names the column and the value, but not the record.
-  virtual void Reject(const Origin& origin, std::string_view cause) = 0;
-
-  /// Counts records that were read and rightly gave no row, such as tombstones.
-  virtual void CountFiltered(int64_t records) = 0;
-
   /// Ends the job from a thread of the plugin's own. On the engine's threads, throw instead. The first failure is kept.
   virtual void Fail(std::exception_ptr failure) = 0;
 
   /// Waits, as between retries. Returns false, at once, when the job has failed: give up then and send nothing more.
   virtual bool Pause(Clock::duration duration) = 0;
+};
+
+/// Accounts for the rows of one reader or writer. What it is told belongs to the epoch that is open there, so a writer
+/// tells it all before Prepare returns. Safe on any thread.
+class RowContext : public StepContext {
+ public:
+  /// Hands a failed row to the job's policy. Throws RunError if the policy ends the job; otherwise go on without the
+  /// row. The cause names the column and the value, but not the record. May block while the dead letters are slow.
+  virtual void Reject(const Origin& origin, std::string_view cause) = 0;
+
+  /// A reader counts the records that it takes from its input, whatever becomes of them.
+  virtual void CountRead(int64_t records) = 0;
+
+  /// Counts records that were read and rightly gave no row, such as tombstones.
+  virtual void CountFiltered(int64_t records) = 0;
 };
 
 }  // namespace etl

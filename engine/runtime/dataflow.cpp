@@ -31,8 +31,8 @@ void Dataflow::AddSinkWorkers(size_t sink, SinkInput& input) {
   for (int index = 0; index < writers; ++index) {
     Inbox& inbox = inboxes_.emplace_back(input.senders);
     input.inboxes.push_back(&inbox);
-    workers_.push_back(
-        std::make_unique<SinkWorker>(control_, step, inbox, WriterDriver(sink, step.sink->CreateWriter(index))));
+    workers_.push_back(std::make_unique<SinkWorker>(
+        control_, step, inbox, WriterDriver(sink, step.sink->CreateWriter(index, ledgers_[sink]))));
   }
 }
 
@@ -40,7 +40,7 @@ void Dataflow::AddLane(size_t source, int index, QueueBudget& budget, Epoch firs
   std::vector<Lane::Stage> stages(plan_.steps.size());
   stages[source].ledger = &ledgers_[source];
   AddStagesAfter(source, budget, stages);
-  readers_.push_back(plan_.steps[source].source->CreateReader(index));
+  readers_.push_back(plan_.steps[source].source->CreateReader(index, ledgers_[source]));
   workers_.push_back(std::make_unique<Lane>(control_, source, *readers_.back(), std::move(stages), first_epoch));
 }
 
@@ -58,7 +58,7 @@ void Dataflow::AddStagesAfter(size_t step, QueueBudget& budget, std::vector<Lane
     SinkInput& input = sink_inputs_.at(consumer);
     const size_t index = input.connected++;
     if (input.inboxes.empty()) {
-      stage.writer.emplace(consumer, next.sink->CreateWriter(static_cast<int>(index)));
+      stage.writer.emplace(consumer, next.sink->CreateWriter(static_cast<int>(index), ledgers_[consumer]));
     } else {
       stage.sender.emplace(index, input.senders, routings_.at(consumer), input.inboxes, budget);
     }

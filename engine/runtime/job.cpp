@@ -84,7 +84,7 @@ Job::Ending Job::Run(const std::stop_token& stop) {
 bool Job::Close(Deadline deadline) {
   if (dataflow_ && !dataflow_->WaitForThreads(deadline)) return false;
   dataflow_.reset();
-  for (Sink* sink : std::exchange(sinks_to_abandon_, {})) sink->Abandon();
+  for (Sink* sink : std::exchange(sinks_to_abandon_, {})) sink->Retire();
   return true;
 }
 
@@ -119,7 +119,7 @@ void Job::StartSources() {
     if (!step.source) continue;
     std::optional<Positions> saved;
     if (manifest_.positions.contains(step.name)) saved = manifest_.positions[step.name];
-    const Positions start = step.source->Start(saved, step.parallelism, ledger);
+    const Positions start = step.source->Start({saved, step.parallelism, store_.has_value(), false, ledger});
     Overlay(manifest_.positions[step.name], start);
     if (store_) store_->RecordStart(step.name, start);
   }
@@ -131,13 +131,17 @@ std::map<size_t, Routing> Job::OpenSinks(size_t buffer_bytes) {
   for (size_t index = 0; index < plan_.steps.size(); ++index) {
     const PlanStep& step = plan_.steps[index];
     if (!step.sink) continue;
-    const SinkRun run{.id = fmt::format("{}-{:08x}", metadata_.job_id, StableHash(step.name)),
+    const SinkRun run{.job_id = metadata_.job_id,
+                      .sink_id = fmt::format("{:08x}", StableHash(step.name)),
+                      .name = step.name,
                       .first_epoch = manifest_.epoch + 1,
+                      .resumes = manifest_.epoch > 0,
                       .parallelism = step.parallelism,
                       .buffer_bytes = buffer_bytes / metadata_.sinks.size(),
                       .files = files_,
+                      .shared = shared_,
                       .context = ledgers_[index]};
-    routings[index] = step.sink->Open(run, manifest_.staged[step.name]);
+    routings[index] = step.sink->Open(run, {manifest_.staged[step.name]});
     if (!store_) sinks_to_abandon_.push_back(step.sink.get());
   }
   if (manifest_.epoch > 0) store_->MarkCommitted(manifest_.epoch);

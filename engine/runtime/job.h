@@ -46,6 +46,7 @@ class Job {
   Plan plan_;
   FileSystem& files_;
   Control control_;
+  SharedBySinks shared_;
   std::deque<StepLedger> ledgers_;          // By step.
   std::optional<checkpoint::Store> store_;  // Absent in a batch job without checkpoints.
   checkpoint::Metadata metadata_;

@@ -12,11 +12,12 @@
 namespace etl {
 
 /// Counts the rows of one step on all lanes, and holds the one policy for rows that fail.
-class StepLedger final : public StepContext {
+class StepLedger final : public RowContext {
  public:
   StepLedger(const PlanStep& step, Control& control) : step_(step), control_(control) {}
 
   void Reject(const Origin& origin, std::string_view cause) override;
+  void CountRead(int64_t /*records*/) override {}
   void CountFiltered(int64_t records) override { filtered_ += records; }
   void Fail(std::exception_ptr failure) override { control_.Fail(std::move(failure)); }
   bool Pause(Clock::duration duration) override { return control_.Pause(duration); }

@@ -26,7 +26,7 @@ Deadline WriterDriver::TickIfDue() {
 }
 
 EpochReport::Prepared WriterDriver::Prepare(Epoch epoch) {
-  return {sink_, std::exchange(epoch_rows_, 0), writer_->Prepare(epoch)};
+  return {sink_, std::exchange(epoch_rows_, 0), writer_->Prepare(epoch).staged};
 }
 
 Lane::Lane(Control& control, size_t source, SourceReader& reader, std::vector<Stage> stages, Epoch first_epoch)

@@ -207,7 +207,7 @@ TEST(Sql, SelectsANestedFieldWithoutCopying) {
 
 TEST(Sql, KeepsTheKindOfEachRow) {
   const TablePtr table = MakeTable("{n = int}");
-  const Batch input(table, MakeBatch(table, {"5", "0", "2"}).columns(), std::vector<Origin>(3),
+  const Batch input(table, MakeBatch(table, {"5", "0", "2"}).columns(), Origins(std::vector<Origin>(3)),
                     {RowKind::kInsert, RowKind::kUpdateAfter, RowKind::kDelete});
   RowErrors errors;
   const Batch output = Sql("select 1 / n from t where n < 5").Bind(table)->Apply(input, errors);

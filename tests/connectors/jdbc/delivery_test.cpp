@@ -59,11 +59,12 @@ class FakeConnection final : public Connection {
   size_t savepoint_ = 0;
 };
 
-struct FakeJob final : StepContext {
+struct FakeJob final : RowContext {
   void Reject(const Origin& origin, std::string_view cause) override {
     rejected.push_back(origin.position);
     if (!skips) throw RunError(std::string(cause));
   }
+  void CountRead(int64_t /*records*/) override {}
   void CountFiltered(int64_t /*records*/) override {}
   void Fail(std::exception_ptr /*failure*/) override {}
   bool Pause(Clock::duration /*duration*/) override { return !failed; }
@@ -75,7 +76,7 @@ struct FakeJob final : StepContext {
 
 void DeliverRows(size_t count, FakeDatabase& database, FakeJob& job, int retries = 100) {
   EncodedRows rows;
-  for (size_t row = 0; row < count; ++row) rows.origins.push_back({nullptr, static_cast<int64_t>(row)});
+  for (size_t row = 0; row < count; ++row) rows.origins.Add({nullptr, static_cast<int64_t>(row)});
   Courier({.name = "fake", .connect = [&] { return std::make_unique<FakeConnection>(database); }, .retries = retries},
           job)
       .Deliver(rows);

@@ -82,7 +82,8 @@ std::optional<std::string> EncodeText(RowFormat format, const std::string& text)
   const Statement statement{.format = format, .slots = {{.field = field}}, .mysql = {.pieces = {"", ""}}};
   ColumnBuilder column(field.type);
   column.Append<std::string_view>(text);
-  const Batch batch(std::make_shared<Table>(Table{.columns = {field}}), {column.Finish()}, {Origin{}});
+  const Batch batch(std::make_shared<Table>(Table{.columns = {field}}), {column.Finish()},
+                    Origins(std::vector<Origin>(1)));
   RowEncoder encoder(statement, SIZE_MAX);
   encoder.Bind(batch);
   EncodedRows rows;

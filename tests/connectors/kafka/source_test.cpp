@@ -30,7 +30,7 @@ using testing::UnorderedElementsAre;
 enum ApiKey : int16_t { kFetch = 1, kListOffsets = 2, kOffsetCommit = 8, kOffsetFetch = 9, kJoinGroup = 11 };
 
 /// A source of one lane on the topic "t", whose partitions 0 and 1 hold two records each and have their own brokers.
-class KafkaSourceTest : public testing::Test, public StepContext {
+class KafkaSourceTest : public testing::Test, public RowContext {
  protected:
   KafkaSourceTest() {
     rd_kafka_mock_topic_create(mock_.get(), "t", 2, 2);
@@ -48,7 +48,7 @@ class KafkaSourceTest : public testing::Test, public StepContext {
     tracker_.emplace(*settings_, 1, *this);
     Positions positions = tracker_->Start(saved);
     reader_.emplace(*settings_, *tracker_, 0, FetchSize(kPrefetchBytes, settings_->max_fetch_bytes),
-                    MakeContentDecoder(std::make_shared<Table>(ContentTable("t"))), *this);
+                    MakeContentDecoder(std::make_shared<Table>(ContentTable("t"))), false, *this);
     return positions;
   }
 
@@ -67,7 +67,7 @@ class KafkaSourceTest : public testing::Test, public StepContext {
       const auto batch = reader_->Read(Clock::now() + std::chrono::milliseconds(50));
       if (!batch) break;
       for (size_t row = 0; row < batch->size(); ++row) {
-        const Origin& origin = batch->origin(row);
+        const Origin origin = batch->origin(row);
         rows.push_back(fmt::format("{}@{}", static_cast<const Partition*>(origin.split)->id.index, origin.position));
       }
     }
@@ -79,6 +79,7 @@ class KafkaSourceTest : public testing::Test, public StepContext {
   }
 
   void Reject(const Origin& /*origin*/, std::string_view cause) override { ADD_FAILURE() << cause; }
+  void CountRead(int64_t /*records*/) override {}
   void CountFiltered(int64_t /*records*/) override { ADD_FAILURE() << "no record is empty"; }
   bool Pause(Clock::duration /*duration*/) override { return true; }
   void Fail(std::exception_ptr failure) override {

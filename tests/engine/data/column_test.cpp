@@ -97,7 +97,7 @@ TEST(Batch, SelectKeepsOriginsAndKindsWithTheirRowsAndCountsSharedMemoryOnce) {
   ColumnBuilder builder(TypeId::kString);
   for (const std::string_view text : {"a", "b", "c"}) builder.Append(text);
   const ColumnPtr column = builder.Finish();
-  const Batch batch(nullptr, {column}, {{nullptr, 10}, {nullptr, 11}, {nullptr, 12}},
+  const Batch batch(nullptr, {column}, Origins({{nullptr, 10}, {nullptr, 11}, {nullptr, 12}}),
                     {RowKind::kInsert, RowKind::kInsert, RowKind::kDelete});
   RowErrors errors;
   errors.Add(1, "first");

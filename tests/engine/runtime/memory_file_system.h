@@ -44,6 +44,11 @@ class MemoryFileSystem final : public FileSystem {
     if (!names_.contains(path)) return std::nullopt;
     return names_[path]->bytes;
   }
+  std::unique_ptr<ReadableFile> Open(const std::string& path) override {
+    const std::lock_guard lock(mutex_);
+    if (!names_.contains(path)) throw RunError("cannot open " + path);
+    return std::make_unique<Reader>(*this, names_[path]);
+  }
   bool Exists(const std::string& path) override { return Read(path).has_value(); }
   std::vector<std::string> List(const std::string& folder) override {
     const std::lock_guard lock(mutex_);
@@ -96,6 +101,23 @@ class MemoryFileSystem final : public FileSystem {
     void Sync() override {
       const std::unique_lock lock = files_.BeginChange();
       content_->durable_bytes = content_->bytes;
+    }
+
+   private:
+    MemoryFileSystem& files_;
+    std::shared_ptr<Content> content_;
+  };
+
+  class Reader final : public ReadableFile {
+   public:
+    Reader(MemoryFileSystem& files, std::shared_ptr<Content> content) : files_(files), content_(std::move(content)) {}
+    int64_t Size() override {
+      const std::lock_guard lock(files_.mutex_);
+      return std::ssize(content_->bytes);
+    }
+    std::string ReadAt(int64_t offset, size_t size) override {
+      const std::lock_guard lock(files_.mutex_);
+      return offset < std::ssize(content_->bytes) ? content_->bytes.substr(offset, size) : "";
     }
 
    private:

@@ -24,7 +24,7 @@ inline TablePtr NumberTable() { return std::make_shared<const Table>(Table{"numb
 inline Batch NumberBatch(const std::vector<int64_t>& numbers) {
   ColumnBuilder column(TypeId::kBigInt);
   for (const int64_t number : numbers) column.Append(number);
-  return {NumberTable(), {column.Finish()}, std::vector<Origin>(numbers.size())};
+  return {NumberTable(), {column.Finish()}, Origins(std::vector<Origin>(numbers.size()))};
 }
 
 /// Gives each number below kSplits * kNumbersPerSplit once, ascending in each split.
@@ -34,23 +34,24 @@ class NumberSource final : public Source {
   explicit NumberSource(Fuse& fuse) : fuse_(fuse) {}
 
   TablePtr table() const override { return NumberTable(); }
-  Positions Start(const std::optional<Positions>& saved, int lanes, StepContext& /*context*/) override {
+  Positions Start(const SourceRun& run) override {
     fuse_.Step();
-    lanes_ = lanes;
+    lanes_ = run.lanes;
     for (int64_t split = 0; split < kSplits; ++split) start_[std::to_string(split)] = {{"next", 0}};
-    start_ = saved.value_or(start_);
+    start_ = run.saved.value_or(start_);
     return start_;
   }
-  std::unique_ptr<SourceReader> CreateReader(int lane) override {
+  std::unique_ptr<SourceReader> CreateReader(int lane, RowContext& context) override {
     Positions own = start_;
     std::erase_if(own, [&](const auto& split) { return std::stoi(split.first) % lanes_ != lane; });
-    return std::make_unique<Reader>(fuse_, std::move(own));
+    return std::make_unique<Reader>(fuse_, std::move(own), context);
   }
 
  private:
   class Reader final : public SourceReader {
    public:
-    Reader(Fuse& fuse, Positions positions) : fuse_(fuse), positions_(std::move(positions)) {}
+    Reader(Fuse& fuse, Positions positions, RowContext& context)
+        : fuse_(fuse), positions_(std::move(positions)), context_(context) {}
 
     std::optional<Batch> Read(Deadline deadline) override {
       if (std::exchange(read_in_epoch_, true)) {
@@ -67,6 +68,7 @@ class NumberSource final : public Source {
         }
       }
       if (numbers.empty()) return std::nullopt;
+      context_.CountRead(std::ssize(numbers));
       return NumberBatch(numbers);
     }
     void Wake() override {
@@ -82,6 +84,7 @@ class NumberSource final : public Source {
    private:
     Fuse& fuse_;
     Positions positions_;
+    RowContext& context_;
     bool read_in_epoch_ = false;
     std::mutex mutex_;
     std::condition_variable wake_;
@@ -106,12 +109,15 @@ class NumberSink final : public Sink {
   NumberSink(Fuse& fuse, NumberTarget& target, Routing routing)
       : fuse_(fuse), target_(target), routing_(std::move(routing)) {}
 
-  Routing Open(const SinkRun& run, const Staged& decided) override {
-    Commit(run.first_epoch - 1, decided);
-    Abandon();
+  Guarantee guarantee() const override { return {.promise = "exactly once"}; }
+  Routing Open(const SinkRun& run, const Decided& decided) override {
+    Commit(run.first_epoch - 1, decided.staged);
+    Retire();
     return routing_;
   }
-  std::unique_ptr<SinkWriter> CreateWriter(int index) override { return std::make_unique<Writer>(*this, index); }
+  std::unique_ptr<SinkWriter> CreateWriter(int index, RowContext& /*context*/) override {
+    return std::make_unique<Writer>(*this, index);
+  }
   void Commit(Epoch /*epoch*/, const Staged& staged) override {
     for (const std::string& name : staged) {
       fuse_.Step();
@@ -120,7 +126,7 @@ class NumberSink final : public Sink {
       target_.staged.erase(name);
     }
   }
-  void Abandon() override { target_.staged.clear(); }
+  void Retire() override { target_.staged.clear(); }
 
  private:
   class Writer final : public SinkWriter {
@@ -130,12 +136,12 @@ class NumberSink final : public Sink {
       sink_.fuse_.Step();
       for (size_t row = 0; row < batch.size(); ++row) held_.push_back(batch.column(0).Get<int64_t>(row));
     }
-    Staged Prepare(Epoch epoch) override {
+    Prepared Prepare(Epoch epoch) override {
       sink_.fuse_.Step();
       const std::string name = std::to_string(epoch) + "-" + std::to_string(index_);
       const std::lock_guard lock(sink_.target_.mutex);
       sink_.target_.staged[name] = std::exchange(held_, {});
-      return {name};
+      return {.rows = std::ssize(sink_.target_.staged[name]), .staged = {name}};
     }
 
    private:

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "engine/data/column.h"
+
+namespace etl {
+
+/// A part of a source's input that one lane reads in order, such as a partition. It lives as long as its source.
+class Split {
+ public:
+  virtual ~Split() = default;
+  /// The same in every run, and valid UTF-8: "orders-2". Safe on any thread.
+  virtual std::string Name() const = 0;
+  /// Names a record for a person: "topic orders, partition 2, offset 17". Safe on any thread, and may be slow.
+  virtual std::string Describe(int64_t position) const = 0;
+};
+
+/// A split that is known only by its stored name, as in a spool or a dead letter.
+class StoredSplit final : public Split {
+ public:
+  explicit StoredSplit(std::string name) : name_(std::move(name)) {}
+
+  std::string Name() const override { return name_; }
+  std::string Describe(int64_t position) const override { return name_ + ", position " + std::to_string(position); }
+
+ private:
+  std::string name_;
+};
+
+/// The stable names of the steps that a row has come through, beginning with its source.
+using Route = std::vector<std::string>;
+
+/// The record that a row came from.
+struct Origin {
+  const Split* split = nullptr;
+  int64_t position = 0;
+  std::string_view record;       // Its bytes, if the job keeps dead letters; else empty.
+  const Route* route = nullptr;  // Null until the row has left its source. Lives as long as the run's writers.
+
+  std::string Describe() const { return split->Describe(position); }
+};
+
+/// The origins of some rows, with the bytes of their records.
+class Origins {
+ public:
+  Origins() = default;
+  /// Whatever records these point to must outlive the list.
+  explicit Origins(std::vector<Origin> origins) : origins_(std::move(origins)) {}
+  Origins(Origins&& other) noexcept { *this = std::move(other); }
+  Origins& operator=(Origins&& other) noexcept;
+
+  size_t size() const { return origins_.size(); }
+  const Origin& operator[](size_t row) const { return origins_[row]; }
+
+  /// Copies the record.
+  void Add(Origin origin) {
+    if (!origin.record.empty()) origin.record = Keep(origin.record);
+    origins_.push_back(origin);
+  }
+  void Reserve(size_t rows) { origins_.reserve(rows); }
+  void Clear();
+
+  /// The given rows, in that order. The records stay shared.
+  Origins Select(std::span<const RowIndex> rows) const;
+  size_t RetainedBytes() const { return size() * sizeof(Origin) + record_bytes_; }
+
+ private:
+  std::string_view Keep(std::string_view record);
+
+  std::vector<Origin> origins_;
+  std::vector<BufferPtr> records_;
+  size_t record_bytes_ = 0;
+  std::span<char> room_;  // What is unused of the last buffer.
+};
+
+}  // namespace etl

@@ -1,0 +1,44 @@
+#pragma once
+
+// What a dead letter is. docs/dead-letters.md describes the columns.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "engine/data/batch.h"
+#include "engine/data/column_builder.h"
+
+namespace etl {
+
+/// Every later release must replay every earlier version.
+inline constexpr int64_t kDeadLetterFormat = 1;
+
+/// One rejected row.
+struct DeadLetter {
+  int64_t format = kDeadLetterFormat;
+  std::string job;     // The job's name.
+  std::string run;     // Drawn at random for each run.
+  int64_t number = 0;  // Counts from 1 in each run.
+  int64_t rejected_at_ms = 0;
+  std::string split;
+  int64_t position = 0;
+  Route route;        // The steps that the row had come through; empty if its source rejected it.
+  std::string stage;  // The stable name of the step that rejected it.
+  std::string cause;
+  std::string record;  // The original bytes.
+
+  const std::string& source() const { return route.empty() ? stage : route.front(); }
+  friend bool operator==(const DeadLetter&, const DeadLetter&) = default;
+};
+
+/// The input of a job's dead-letter sink.
+const TablePtr& DeadLetterTable();
+
+/// Appends one row to a builder of that table's rows. A record that is not plain text goes in as Base64.
+void AppendDeadLetter(ColumnBuilder& rows, const DeadLetter& letter);
+
+/// Throws RunError if the row is no dead letter, or comes from a later release.
+DeadLetter ReadDeadLetter(const Batch& batch, size_t row);
+
+}  // namespace etl
