@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, Database, Engine, Kafka, Proxy, server_setting
+from support import ROOT, Database, Engine, FaultyEngine, Kafka, Proxy, server_setting
 from support.servers import has_real_mysql
 
 
@@ -29,6 +29,12 @@ def engine(tmp_path, tmp_path_factory, cleanup):
     binary = Path(os.environ.get("ETL_ENGINE", ROOT / "build/etl-engine")).absolute()
     assert binary.is_file(), f"{binary} does not exist; run ./dev build"
     return cleanup(Engine(binary, tmp_path, tmp_path_factory.mktemp("logs")))
+
+
+@pytest.fixture
+def faulty(engine, tmp_path_factory, cleanup):
+    """As `engine`, and in the same folder, but runs etl-engine-faults."""
+    return cleanup(FaultyEngine(engine.binary, engine.folder, tmp_path_factory.mktemp("logs")))
 
 
 @pytest.fixture
@@ -85,7 +91,7 @@ def tls_dir():
 @pytest.fixture
 def proxy(cleanup):
     """Puts a Proxy in front of a port: `link = proxy(database.port)`, then `link.reroute(database.url)`."""
-    return lambda port: cleanup(Proxy(port))
+    return lambda port, **options: cleanup(Proxy(port, **options))
 
 
 @pytest.fixture

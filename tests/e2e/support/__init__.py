@@ -2,6 +2,7 @@
 
 from .database import Database
 from .engine import ROOT, Engine, Process, Result
+from .faults import FaultyEngine
 from .files import read_json_lines, write_json_lines
 from .kafka import Kafka
 from .proxy import Proxy
@@ -12,6 +13,7 @@ __all__ = [
     "ROOT",
     "Database",
     "Engine",
+    "FaultyEngine",
     "Kafka",
     "Process",
     "Proxy",
