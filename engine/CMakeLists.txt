@@ -35,5 +35,7 @@ etl_add_library(
           runtime/job.cpp
           runtime/ledger.cpp
           runtime/worker.cpp
+          spool/batch_codec.cpp
+          spool/spool.cpp
   PUBLIC etl_config absl::strings Threads::Threads
   PRIVATE simdjson::simdjson spdlog::spdlog ZLIB::ZLIB)
