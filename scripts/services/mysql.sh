@@ -11,8 +11,8 @@ launch_mysql_like() {
   local folder=$1 port=$2 prefix=$3 program=$4 password
   password=$(new_password)
   cat >"$folder/init.sql" <<END
-CREATE DATABASE etl CHARACTER SET utf8mb4;
-CREATE USER etl@'%' IDENTIFIED BY '$password';
+CREATE DATABASE IF NOT EXISTS etl CHARACTER SET utf8mb4;
+CREATE USER IF NOT EXISTS etl@'%' IDENTIFIED BY '$password';
 GRANT ALL ON *.* TO etl@'%' WITH GRANT OPTION;
 END
   launch "$folder" KILL "ready for connections" "$program" --no-defaults --user="$(id -un)" \
