@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -77,10 +76,18 @@ class OpenFile final : public WritableFile, public ReadableFile, public FileLock
     if (::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE) != 0 && errno != ENOSYS) FailOn("sync", path_);
   }
 
+  /// The lock belongs to the open file, as flock's does, but others can ask about it without taking it.
   bool TryLock() {
-    if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
-    if (errno != EWOULDBLOCK) FailOn("lock", path_);
+    struct flock whole_file{.l_type = F_WRLCK};
+    if (::fcntl(descriptor_, F_OFD_SETLK, &whole_file) == 0) return true;
+    if (errno != EAGAIN && errno != EACCES) FailOn("lock", path_);
     return false;
+  }
+
+  bool IsLockedByOther() {
+    struct flock whole_file{.l_type = F_WRLCK};
+    if (::fcntl(descriptor_, F_OFD_GETLK, &whole_file) != 0) FailOn("test the lock of", path_);
+    return whole_file.l_type != F_UNLCK;
   }
 
  private:
@@ -153,6 +160,10 @@ class PosixFileSystem final : public FileSystem {
 FileSystem& LocalFileSystem() {
   static PosixFileSystem files;
   return files;
+}
+
+bool IsLocked(const std::string& path) {
+  return LocalFileSystem().Exists(path) && OpenFile(path, O_RDONLY).IsLockedByOther();
 }
 
 }  // namespace etl

@@ -66,4 +66,7 @@ class FileSystem {
 
 FileSystem& LocalFileSystem();
 
+/// Whether any process holds the lock that LocalFileSystem().TryLock takes. Neither takes it nor creates the file.
+bool IsLocked(const std::string& path);
+
 }  // namespace etl
