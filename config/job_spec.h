@@ -25,6 +25,8 @@ struct EnvOptions {
   std::optional<int64_t> checkpoint_interval_ms;
   int64_t checkpoint_timeout_ms = 600'000;
   std::optional<std::string> checkpoint_path;
+  std::optional<int> retry_times;
+  int retry_interval_seconds = 3;
   int64_t buffer_bytes = int64_t{64} << 20;
   std::optional<int64_t> reject_limit_rows;
   std::optional<double> reject_limit_percent;

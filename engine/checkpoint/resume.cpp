@@ -1,8 +1,10 @@
 #include "engine/checkpoint/resume.h"
 
+#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <string_view>
 
 #include "engine/run_error.h"
@@ -15,45 +17,150 @@ std::vector<std::string> NamesMissingFrom(const std::vector<std::string>& known,
   return names;
 }
 
-[[noreturn]] void RefuseToResume(const std::string& folder, std::string_view cause) {
-  throw RunError(
-      fmt::format("the job cannot resume from the checkpoint in {}: {}. Undo the change; or, to start "
-                  "afresh, remove that folder or give the job another one, by --name or checkpoint.path",
-                  folder, cause));
+std::string DescribeColumns(const Table& table) {
+  return absl::StrJoin(table.columns, ", ", [](std::string* out, const Field& column) {
+    *out += fmt::format("{} {}", column.name, column.type.ToString());
+  });
+}
+
+/// "X" for both "X" and "X#2".
+std::string_view WithoutOrdinal(std::string_view name) {
+  const size_t last = name.find_last_not_of("0123456789");
+  return last != std::string_view::npos && last + 1 < name.size() && name[last] == '#' ? name.substr(0, last) : name;
+}
+
+void JudgeSources(const Metadata& before, const Metadata& now, Verdict& verdict) {
+  const std::vector<std::string> added = NamesMissingFrom(before.sources, now.sources);
+  const std::vector<std::string> removed = NamesMissingFrom(now.sources, before.sources);
+  if (!added.empty() && !removed.empty()) {
+    verdict.obstacles.push_back(fmt::format(
+        R"(it has positions for the source "{}", and the job has "{}" instead. Give the source its old table name; )"
+        "if it is really another one, add it in one run and remove the old one in the next",
+        removed.front(), added.front()));
+    return;
+  }
+  for (const std::string& source : added) {
+    verdict.warnings.push_back(fmt::format("the source \"{}\" is new since the checkpoint", source));
+  }
+  for (const std::string& source : removed) {
+    verdict.warnings.push_back(
+        fmt::format("the source \"{}\" is gone since the checkpoint; its positions are kept", source));
+  }
+}
+
+/// Why rows that were staged for `before` cannot go to `now`, if they cannot. Either is null if it is not known.
+std::string ChangeThatStrandsRows(const SinkState* before, const SinkState* now) {
+  if (!now) return "the job no longer has it";
+  if (!before) return "";  // Format 1 does not describe its sinks.
+  if (before->target != now->target) {
+    return fmt::format("they are for {}, while it now writes to {}", before->target, now->target);
+  }
+  if (before->columns == now->columns) return "";
+  if (before->columns.empty() || now->columns.empty()) return "its guarantee has changed";
+  return fmt::format("they have the columns ({}), while it now takes ({})", before->columns, now->columns);
+}
+
+const SinkState* FindSink(const std::map<std::string, SinkState>& sinks, const std::string& name) {
+  const auto found = sinks.find(name);
+  return found == sinks.end() ? nullptr : &found->second;
+}
+
+void JudgeSinks(const Saved& saved, const std::map<std::string, SinkState>& sinks, Verdict& verdict) {
+  const Manifest& manifest = saved.manifest;
+  std::set<std::string> stranded;
+  for (const auto& [name, staged] : manifest.staged) {
+    const std::string change = ChangeThatStrandsRows(FindSink(manifest.sinks, name), FindSink(sinks, name));
+    if (staged.empty() || change.empty()) continue;
+    stranded.insert(name);
+    verdict.obstacles.push_back(fmt::format(
+        "the sink \"{}\" has rows left to commit, and {}. Run the job once as it was, or give those rows up with "
+        "`etl-engine checkpoint rewind --to-epoch {} --abandon-pending`",
+        name, change, manifest.epoch));
+  }
+  for (const auto& [name, now] : sinks) {
+    const SinkState* before = FindSink(manifest.sinks, name);
+    if (std::ranges::count(saved.metadata.sinks, name) == 0) {
+      verdict.warnings.push_back(
+          fmt::format("the sink \"{}\" is new since the checkpoint, and gets only later rows", name));
+    } else if (before && before->target != now.target && !stranded.contains(name)) {
+      verdict.warnings.push_back(
+          fmt::format("the sink \"{}\" wrote to {} until the checkpoint; {} gets only later rows", name, before->target,
+                      now.target));
+    }
+  }
 }
 
 }  // namespace
 
-std::vector<std::string> CheckResumable(const Saved& saved, const Metadata& job, const std::string& folder) {
+Metadata DescribeJob(const Plan& plan) {
+  Metadata metadata{.streaming = plan.env.mode == JobMode::kStreaming};
+  for (const PlanStep& step : plan.steps) {
+    if (step.source) metadata.sources.push_back(step.name);
+    if (step.sink) metadata.sinks.push_back(step.name);
+  }
+  return metadata;
+}
+
+std::map<std::string, SinkState> DescribeSinks(const Plan& plan) {
+  std::map<std::string, SinkState> sinks;
+  for (const PlanStep& step : plan.steps) {
+    if (!step.sink) continue;
+    sinks[step.name] = {.target = step.sink->target(),
+                        .columns = step.sink->guarantee().transactional ? DescribeColumns(*step.input) : ""};
+  }
+  return sinks;
+}
+
+void KeepSinkNames(const Saved& saved, Plan& plan) {
+  std::set<std::string> taken;
+  std::vector<PlanStep*> unnamed;
+  for (PlanStep& step : plan.steps) {
+    if (step.sink) unnamed.push_back(&step);
+  }
+  const auto take = [&](PlanStep* step, const std::string& name) {
+    if (!taken.insert(name).second) return false;
+    step->name = name;
+    return true;
+  };
+  const auto take_by_target = [&](PlanStep* step) {
+    return std::ranges::any_of(saved.manifest.sinks, [&](const auto& sink) {
+      return WithoutOrdinal(sink.first) == WithoutOrdinal(step->name) && sink.second.target == step->sink->target() &&
+             take(step, sink.first);
+    });
+  };
+  // Sinks with equal targets, as on two servers, can be told apart only by their order.
+  std::erase_if(unnamed, [&](PlanStep* step) {
+    const SinkState* before = FindSink(saved.manifest.sinks, step->name);
+    return before && before->target == step->sink->target() && take(step, step->name);
+  });
+  std::erase_if(unnamed, take_by_target);
+  std::erase_if(unnamed, [&](PlanStep* step) { return take(step, step->name); });
+  for (PlanStep* step : unnamed) {
+    const std::string base(WithoutOrdinal(step->name));
+    std::string name = base;
+    for (int ordinal = 2; !take(step, name); ++ordinal) name = fmt::format("{}#{}", base, ordinal);
+  }
+}
+
+Verdict JudgeEdits(const Saved& saved, const Plan& plan) {
+  const Metadata job = DescribeJob(plan);
+  Verdict verdict;
   if (saved.metadata.streaming != job.streaming) {
-    RefuseToResume(folder, fmt::format("it was written with job.mode = {}", job.streaming ? "BATCH" : "STREAMING"));
+    verdict.obstacles.push_back(
+        fmt::format("it was written with job.mode = {}. Set that again", job.streaming ? "BATCH" : "STREAMING"));
   }
-  for (const auto& [sink, staged] : saved.manifest.staged) {
-    if (!staged.empty() && std::ranges::count(job.sinks, sink) == 0) {
-      RefuseToResume(folder,
-                     fmt::format("the sink \"{}\" has rows left to commit, and the job no longer has it", sink));
-    }
-  }
+  JudgeSources(saved.metadata, job, verdict);
+  JudgeSinks(saved, DescribeSinks(plan), verdict);
+  return verdict;
+}
 
-  const std::vector<std::string> added = NamesMissingFrom(saved.metadata.sources, job.sources);
-  const std::vector<std::string> removed = NamesMissingFrom(job.sources, saved.metadata.sources);
-  if (!added.empty() && !removed.empty()) {
-    RefuseToResume(folder, fmt::format(R"(it has positions for the source "{}", and the job has "{}" instead)",
-                                       removed.front(), added.front()));
-  }
-
-  std::vector<std::string> warnings;
-  warnings.reserve(added.size() + removed.size());
-  for (const std::string& source : added) {
-    warnings.push_back(fmt::format("the source \"{}\" is new since the checkpoint", source));
-  }
-  for (const std::string& source : removed) {
-    warnings.push_back(fmt::format("the source \"{}\" is gone since the checkpoint; its positions are kept", source));
-  }
-  for (const std::string& sink : NamesMissingFrom(saved.metadata.sinks, job.sinks)) {
-    warnings.push_back(fmt::format("the sink \"{}\" is new since the checkpoint, and gets only later rows", sink));
-  }
-  return warnings;
+std::vector<std::string> CheckResumable(const Saved& saved, const Plan& plan, const std::string& folder) {
+  const Verdict verdict = JudgeEdits(saved, plan);
+  if (verdict.obstacles.empty()) return verdict.warnings;
+  throw RunError(
+      fmt::format("the job cannot resume from the checkpoint in {}: {}. To start afresh instead, remove that folder or "
+                  "give the job another one, by --name or checkpoint.path",
+                  folder, absl::StrJoin(verdict.obstacles, ". Also, ")));
 }
 
 }  // namespace etl::checkpoint

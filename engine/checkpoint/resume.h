@@ -1,14 +1,35 @@
 #pragma once
 
+// Whether a job, which may have been edited, can go on from what earlier runs saved. These decisions do no I/O.
+
+#include <map>
 #include <string>
 #include <vector>
 
 #include "engine/checkpoint/store.h"
+#include "engine/plan/plan.h"
 
 namespace etl::checkpoint {
 
-/// Decides whether a job, which may have been edited, can go on from what earlier runs saved in `folder`.
-/// Returns what the user should be warned of. Throws RunError if going on could lose or repeat rows.
-std::vector<std::string> CheckResumable(const Saved& saved, const Metadata& job, const std::string& folder);
+/// Without the job's id and its writers.
+Metadata DescribeJob(const Plan& plan);
+
+/// By stable name, and without markers.
+std::map<std::string, SinkState> DescribeSinks(const Plan& plan);
+
+/// Sinks of one plugin on one input are named by their order: X, X#2. This gives each the name under which the
+/// checkpoint knows its target, so that its pending rows and its markers stay its own when the blocks are rearranged.
+void KeepSinkNames(const Saved& saved, Plan& plan);
+
+/// What the edits to a job mean for resuming it.
+struct Verdict {
+  std::vector<std::string> obstacles;  // Going on could lose or repeat rows. Each names its mend.
+  std::vector<std::string> warnings;
+};
+
+Verdict JudgeEdits(const Saved& saved, const Plan& plan);
+
+/// Returns the warnings of JudgeEdits. Throws RunError with all its obstacles, if it has any.
+std::vector<std::string> CheckResumable(const Saved& saved, const Plan& plan, const std::string& folder);
 
 }  // namespace etl::checkpoint

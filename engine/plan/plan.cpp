@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "config/suggest.h"
+#include "engine/checkpoint/store.h"
 #include "engine/data/text.h"
 
 namespace etl {
@@ -151,6 +152,16 @@ std::vector<size_t> SinksReachedFrom(const Plan& plan, size_t step) {
     for (const size_t consumer : plan.steps[index].consumers) reached[consumer] = true;
   }
   return sinks;
+}
+
+bool TakesCheckpoints(const Plan& plan) {
+  const auto is_transactional = [](const PlanStep& step) { return step.sink && step.sink->guarantee().transactional; };
+  return plan.env.mode == JobMode::kStreaming || plan.env.checkpoint_interval_ms ||
+         std::ranges::any_of(plan.steps, is_transactional);
+}
+
+std::string CheckpointFolder(const Plan& plan) {
+  return plan.env.checkpoint_path.value_or(".etl-engine/" + checkpoint::AsFileName(plan.name));
 }
 
 }  // namespace etl

@@ -42,4 +42,10 @@ Plan MakePlan(const JobSpec& job, const Registry& registry, const FunctionCatalo
 /// The sinks that rows of a step can reach, each once, in the plan's order.
 std::vector<size_t> SinksReachedFrom(const Plan& plan, size_t step);
 
+/// Whether the job keeps a checkpoint folder: it streams, has an interval, or has a transactional sink.
+bool TakesCheckpoints(const Plan& plan);
+
+/// `checkpoint.path`, or else a folder under the working directory that is named after the job.
+std::string CheckpointFolder(const Plan& plan);
+
 }  // namespace etl

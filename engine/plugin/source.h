@@ -49,6 +49,28 @@ struct SourceRun {
   StepContext& context;
 };
 
+/// How far a job has come in one source, as an operator is told.
+struct Progress {
+  struct Split {
+    std::optional<int64_t> offset;  // In the unit. Absent while only the server can tell.
+    std::optional<int64_t> lag;     // How much lies beyond the offset.
+    std::string problem;            // Why the job cannot simply read on from there.
+  };
+
+  std::string unit;                     // In the plural: "offsets", "bytes".
+  std::map<std::string, Split> splits;  // By the names that SeekTarget::offsets takes.
+  std::string failure;                  // Why lags are missing, if the input could not be asked.
+};
+
+/// Where an operator moves a source to.
+struct SeekTarget {
+  enum class Kind { kEarliest, kLatest, kTime, kOffsets };
+
+  Kind kind = Kind::kEarliest;
+  int64_t time_ms = 0;                     // Since 1970.
+  std::map<std::string, int64_t> offsets;  // A split that is left out stays where it is.
+};
+
 /// Where rows come from. Constructing one checks its options and connects to nothing.
 ///
 /// The calls come in the order of their declaration, and all but the readers' come from one thread. Readers are
@@ -75,6 +97,20 @@ class Source {
   /// Every sink has committed all rows before these positions. Readers run meanwhile. Must not block for long; after
   /// the `last` checkpoint of a run it may wait a few seconds for its work to finish.
   virtual void OnCheckpoint(const Positions& /*positions*/, bool /*last*/) {}
+
+  // The rest serves the commands that operate on a checkpoint, and needs no Start.
+
+  /// Throws RunError if it is plain, without connecting, that the source cannot resume from these positions.
+  virtual void CheckPositions(const Positions& /*saved*/) const {}
+
+  /// Asks the input how much lies beyond the positions, in splits that they lack too. Changes nothing there.
+  virtual Progress Measure(const Positions& /*saved*/) const { return {}; }
+
+  /// The positions that stand for the target, with one for each split of `saved`; nothing if the source cannot be
+  /// moved. Throws JobError if the input has no such place, and RunError if it cannot be asked.
+  virtual std::optional<Positions> Seek(const Positions& /*saved*/, const SeekTarget& /*target*/) const {
+    return std::nullopt;
+  }
 };
 
 }  // namespace etl

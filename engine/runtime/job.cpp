@@ -24,12 +24,8 @@ std::optional<std::chrono::milliseconds> CheckpointInterval(const EnvOptions& en
 
 checkpoint::Metadata NewMetadata(const Plan& plan) {
   std::random_device random;
-  checkpoint::Metadata metadata{.job_id = fmt::format("{:08x}{:08x}", random(), random()),
-                                .streaming = plan.env.mode == JobMode::kStreaming};
-  for (const PlanStep& step : plan.steps) {
-    if (step.source) metadata.sources.push_back(step.name);
-    if (step.sink) metadata.sinks.push_back(step.name);
-  }
+  checkpoint::Metadata metadata = checkpoint::DescribeJob(plan);
+  metadata.job_id = fmt::format("{:08x}{:08x}", random(), random());
   return metadata;
 }
 
@@ -95,13 +91,13 @@ Summary Job::summary() const {
 }
 
 void Job::LoadCheckpoint() {
-  store_.emplace(files_, plan_.env.checkpoint_path.value_or(".etl-engine/" + checkpoint::AsFileName(plan_.name)));
+  store_.emplace(files_, CheckpointFolder(plan_));
   std::optional<checkpoint::Saved> saved = store_->Load();
   if (!saved) {
     LogInfo("starting afresh, with checkpoints in {}", store_->folder());
     return;
   }
-  for (const std::string& warning : checkpoint::CheckResumable(*saved, metadata_, store_->folder())) {
+  for (const std::string& warning : checkpoint::CheckResumable(*saved, plan_, store_->folder())) {
     Log(LogLevel::kWarning, warning);
   }
   metadata_.job_id = saved->metadata.job_id;

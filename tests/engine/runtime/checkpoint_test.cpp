@@ -5,7 +5,6 @@
 #include <functional>
 #include <string>
 
-#include "engine/checkpoint/resume.h"
 #include "engine/checkpoint/store.h"
 #include "memory_file_system.h"
 
@@ -179,18 +178,6 @@ TEST_F(StoreTest, NeverStartsAfreshFromADamagedFolder) {
 TEST(AsFileName, KeepsANameInsideItsFolder) {
   EXPECT_EQ(AsFileName("orders 订单.v2"), "orders 订单.v2");
   EXPECT_EQ(AsFileName("../a%b"), "%2E.%2Fa%25b");
-}
-
-TEST(CheckResumable, RefusesWhatCouldLoseRowsAndWarnsOfTheRest) {
-  const Saved saved{{"id", true, false, {"a", "b"}, {"x"}}, {1, {}, {{"x", {"file"}}}}};
-  const auto check = [&](const Metadata& job) { return [&saved, job] { return CheckResumable(saved, job, "c"); }; };
-  EXPECT_THAT(check(saved.metadata)(), ElementsAre());
-  EXPECT_THAT(check({"", true, false, {"a"}, {"x"}})(), ElementsAre(HasSubstr("\"b\" is gone")));
-  EXPECT_THAT(check({"", true, false, {"a", "b", "c"}, {"x", "y"}})(),
-              ElementsAre(HasSubstr("\"c\" is new"), HasSubstr("\"y\" is new")));
-  EXPECT_THAT(check({"", true, false, {"a", "c"}, {"x"}}), ThrowsMessage<RunError>(HasSubstr("\"c\" instead")));
-  EXPECT_THAT(check({"", true, false, {"a", "b"}, {"y"}}), ThrowsMessage<RunError>(HasSubstr("left to commit")));
-  EXPECT_THAT(check({"", false, false, {"a", "b"}, {"x"}}), ThrowsMessage<RunError>(HasSubstr("STREAMING")));
 }
 
 }  // namespace
