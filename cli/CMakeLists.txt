@@ -2,16 +2,21 @@ find_package(CLI11 REQUIRED)
 
 etl_add_library(
   etl_cli
-  SOURCES builtin_plugins.cpp run_command.cpp stop_signals.cpp
+  SOURCES builtin_plugins.cpp
+          check_command.cpp
+          loaded_job.cpp
+          program.cpp
+          run_command.cpp
+          stop_signals.cpp
   PUBLIC etl_engine
-  PRIVATE etl_console etl_file etl_jdbc etl_kafka etl_transforms etl_udf)
+  PRIVATE etl_console etl_file etl_jdbc etl_kafka etl_transforms etl_udf CLI11::CLI11)
 set(udf_folder lib/etl-engine/udf)
 file(RELATIVE_PATH udf_folder_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_PREFIX}/${udf_folder})
 target_compile_definitions(etl_cli PRIVATE ETL_UDF_FOLDER_FROM_PROGRAM="${udf_folder_from_program}")
+target_compile_definitions(etl_cli PRIVATE ETL_VERSION="${PROJECT_VERSION}")
 
 add_executable(etl-engine main.cpp)
-target_link_libraries(etl-engine PRIVATE etl_cli CLI11::CLI11)
-target_compile_definitions(etl-engine PRIVATE ETL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(etl-engine PRIVATE etl_cli)
 set_target_properties(etl-engine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS etl-engine)
 

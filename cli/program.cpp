@@ -1,3 +1,5 @@
+#include "cli/program.h"
+
 #include <fcntl.h>
 #include <malloc.h>
 #include <unistd.h>
@@ -7,8 +9,11 @@
 #include <CLI/Formatter.hpp>
 #include <csignal>
 #include <exception>
+#include <functional>
 #include <string>
+#include <utility>
 
+#include "cli/check_command.h"
 #include "cli/run_command.h"
 #include "config/job_error.h"
 #include "engine/log.h"
@@ -16,10 +21,9 @@
 namespace etl {
 namespace {
 
-void DeclareOptions(CLI::App& app, RunArguments& arguments) {
+void DeclareJobOptions(CLI::App& app, JobArguments& arguments) {
   app.add_option("-c,--config", arguments.job_file, "The job: HOCON, or by its ending YAML or JSON")
-      ->option_text("FILE")
-      ->required();
+      ->option_text("FILE");
   // Each is taken whole: CLI11 would otherwise split a value at brackets, and take the next words too.
   const auto add_repeated = [&](const char* names, std::vector<std::string>& values, const char* description) {
     return app
@@ -37,7 +41,6 @@ void DeclareOptions(CLI::App& app, RunArguments& arguments) {
          },
          "The job's name, which also names its checkpoint folder")
       ->option_text("NAME");
-  app.add_flag("--check", arguments.check_only, "Check the job, connect to nothing, and exit");
   app.add_flag("--strict", arguments.strict, "Make warnings about the job errors");
   add_repeated("--lib", arguments.udf_folders, "A further folder of UDF libraries; may be repeated")
       ->option_text("FOLDER")
@@ -49,21 +52,60 @@ void DeclareOptions(CLI::App& app, RunArguments& arguments) {
       ->option_text("local")
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
       ->check(CLI::IsMember({"local"}, CLI::ignore_case));
-  app.set_version_flag("--version", "etl-engine " ETL_VERSION);
-  app.footer("Exit status: 0 success, 1 a failure while running, 2 a wrong job or command line.");
-  app.get_formatter()->column_width(36);
-  // Stray words are counted and not echoed: one may be the rest of a password that lacked its quotes.
-  app.allow_extras();
-  app.callback([&] {
-    for (const std::string& word : app.remaining()) {
+}
+
+/// Reads the command line, and runs the command that it names.
+class CommandLine {
+ public:
+  explicit CommandLine(FileSystem& files) : files_(files) {
+    app_.set_version_flag("--version", "etl-engine " ETL_VERSION);
+    app_.footer("Exit status: 0 success, 1 a failure while running, 2 a wrong job or command line.");
+    app_.get_formatter()->column_width(36);
+    app_.allow_extras();
+    app_.require_subcommand(0, 1);
+    DeclareJobOptions(app_, job_);
+    app_.add_flag("--check", check_, "Check the job, connect to nothing, and exit");
+  }
+
+  int Run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+      Validate();
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? kSuccess : kJobIsWrong;
+    }
+    if (command_) return command_();
+    return check_ ? CheckCommand(job_, files_) : RunCommand(job_, files_);
+  }
+
+ private:
+  /// Declares a subcommand that takes the job's options. Returns it, for options of its own.
+  CLI::App& AddCommand(CLI::App& parent, const char* name, const char* description, std::function<ExitStatus()> run) {
+    CLI::App& command = *parent.add_subcommand(name, description);
+    DeclareJobOptions(command, job_);
+    command.callback([this, run = std::move(run)] { command_ = run; });
+    return command;
+  }
+
+  void Validate() const {
+    // Stray words are counted and not echoed: one may be the rest of a password that lacked its quotes.
+    for (const std::string& word : app_.remaining(/*recurse=*/true)) {
       if (word.starts_with("-")) throw CLI::ExtrasError({word.substr(0, word.find('='))});
     }
-    if (app.remaining_size() > 0) {
+    if (app_.remaining_size(/*recurse=*/true) > 0) {
       throw CLI::ValidationError(
           "an argument belongs to no option; give each variable its own -i, and quote values with spaces");
     }
-  });
-}
+    if (job_.job_file.empty()) throw CLI::RequiredError("--config");
+    if (check_ && command_) throw CLI::ValidationError("--check", "it does not go with a subcommand");
+  }
+
+  FileSystem& files_;
+  CLI::App app_{"Runs a SeaTunnel job file: a streaming ETL engine in one binary.", "etl-engine"};
+  JobArguments job_;
+  bool check_ = false;
+  std::function<ExitStatus()> command_;  // Set if the command line names a subcommand.
+};
 
 /// Batches are freed about as fast as they are made. By default glibc would hand that memory back to the kernel, and
 /// fault it in again, for every batch.
@@ -80,17 +122,14 @@ void ReserveStandardStreams() {
   }
 }
 
-int Main(int argc, char** argv) {
+}  // namespace
+
+int Main(int argc, char** argv, FileSystem& files) {
+  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe or socket is an error like any other.
   ReserveStandardStreams();
   KeepFreedMemory();
-  CLI::App app("Runs a SeaTunnel job file: a streaming ETL engine in one binary.", "etl-engine");
-  RunArguments arguments;
-  DeclareOptions(app, arguments);
   try {
-    app.parse(argc, argv);
-    return RunCommand(arguments);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kSuccess : kJobIsWrong;
+    return CommandLine(files).Run(argc, argv);
   } catch (const JobError& error) {
     Log(LogLevel::kError, error.what());
     return kJobIsWrong;
@@ -100,10 +139,4 @@ int Main(int argc, char** argv) {
   }
 }
 
-}  // namespace
 }  // namespace etl
-
-int main(int argc, char** argv) {
-  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe or socket is an error like any other.
-  return etl::Main(argc, argv);
-}

@@ -1,24 +1,19 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include <functional>
+#include <stop_token>
 
 #include "cli/exit_status.h"
+#include "cli/loaded_job.h"
+#include "engine/io/file_system.h"
 
 namespace etl {
 
-struct RunArguments {
-  std::string job_file;
-  std::vector<std::string> variables;
-  std::optional<std::string> name;
-  std::vector<std::string> udf_folders;
-  std::vector<std::string> embedded_topics;  // Each is TOPIC=FILE.
-  bool check_only = false;
-  bool strict = false;
-};
+/// Runs a job, logs its failure if it has one, and ends with the summary. `new_plan` is called for each start.
+/// Throws what the first call throws. Ends the process if a thread of the job is stuck.
+ExitStatus RunJob(const std::function<Plan()>& new_plan, FileSystem& files, const std::stop_token& stop);
 
-/// Checks the job and, unless asked only to check, runs it. Throws what goes wrong before the run begins.
-ExitStatus RunCommand(const RunArguments& arguments);
+/// `etl-engine --config FILE`. Throws what goes wrong before the run begins.
+ExitStatus RunCommand(const JobArguments& arguments, FileSystem& files);
 
 }  // namespace etl

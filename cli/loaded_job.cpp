@@ -1,0 +1,63 @@
+#include "cli/loaded_job.h"
+
+#include <filesystem>
+#include <utility>
+
+#include "cli/builtin_plugins.h"
+#include "connectors/kafka/embedded_cluster.h"
+#include "engine/log.h"
+#include "udf/loader.h"
+
+namespace etl {
+namespace {
+
+std::vector<std::string> UdfFolders(const JobArguments& arguments) {
+  namespace fs = std::filesystem;
+  const fs::path program_folder = fs::read_symlink("/proc/self/exe").parent_path();
+  std::vector<std::string> folders = arguments.udf_folders;
+  folders.insert(folders.end(), {fs::path(arguments.job_file).parent_path() / "lib", "lib", program_folder / "lib",
+                                 program_folder / ETL_UDF_FOLDER_FROM_PROGRAM});
+  return folders;
+}
+
+}  // namespace
+
+LoadedJob::LoadedJob(const JobArguments& arguments, Use use) : strict_(arguments.strict) {
+  try {
+    spec_ = LoadJob(arguments.job_file, arguments.variables, warnings_);
+    if (arguments.name) spec_.name = *arguments.name;
+    LoadUdfs(UdfFolders(arguments), functions_);
+    if (!arguments.embedded_topics.empty()) {
+      embedded_kafka_ = std::make_unique<kafka::EmbeddedCluster>(arguments.embedded_topics);
+      use == Use::kRun ? embedded_kafka_->Redirect(spec_) : embedded_kafka_->RedirectForCheck(spec_);
+    }
+  } catch (const JobError&) {
+    LogWarnings();  // A misspelt option often explains the error.
+    throw;
+  }
+}
+
+LoadedJob::~LoadedJob() = default;
+
+Plan LoadedJob::NewPlan(const Planner& planner) {
+  if (std::exchange(planned_, true)) {
+    Warnings repeated;
+    return planner(spec_, BuiltinPlugins(), functions_, repeated);
+  }
+  Plan plan;
+  try {
+    plan = planner(spec_, BuiltinPlugins(), functions_, warnings_);
+  } catch (const JobError&) {
+    LogWarnings();
+    throw;
+  }
+  LogWarnings();
+  if (strict_ && !warnings_.messages().empty()) throw JobError("--strict makes each warning above an error");
+  return plan;
+}
+
+void LoadedJob::LogWarnings() const {
+  for (const std::string& warning : warnings_.messages()) Log(LogLevel::kWarning, warning);
+}
+
+}  // namespace etl

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/plan/plan.h"
+
+namespace etl {
+
+namespace kafka {
+class EmbeddedCluster;
+}
+
+/// The options of the command line that say which job is meant. Every command takes them.
+struct JobArguments {
+  std::string job_file;
+  std::vector<std::string> variables;
+  std::optional<std::string> name;
+  std::vector<std::string> udf_folders;
+  std::vector<std::string> embedded_topics;  // Each is TOPIC=FILE.
+  bool strict = false;
+};
+
+/// A job file, read once, with all that its plans refer to. It must outlive them.
+class LoadedJob {
+ public:
+  enum class Use {
+    kRun,
+    kInspect,  // The sources will not be read, so no embedded cluster is started.
+  };
+  using Planner = std::function<Plan(const JobSpec&, const Registry&, const FunctionCatalog&, Warnings&)>;
+
+  /// Throws JobError, after logging the warnings that may explain it.
+  LoadedJob(const JobArguments& arguments, Use use);
+  ~LoadedJob();
+
+  const JobSpec& spec() const { return spec_; }
+
+  /// Plans the job anew, since a plan serves one run. The first call logs the warnings, and applies --strict.
+  /// Throws JobError.
+  Plan NewPlan(const Planner& planner = MakePlan);
+
+ private:
+  void LogWarnings() const;
+
+  bool strict_;
+  bool planned_ = false;
+  Warnings warnings_;
+  JobSpec spec_;
+  FunctionCatalog functions_;
+  std::unique_ptr<kafka::EmbeddedCluster> embedded_kafka_;
+};
+
+}  // namespace etl
