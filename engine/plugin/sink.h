@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -71,6 +72,7 @@ struct SinkRun {
   FileSystem& files;
   SharedBySinks& shared;
   StepContext& context;
+  std::stop_token failed;  // Is stopped once the job has failed.
 };
 
 /// What the last checkpoint says of a sink.
