@@ -19,8 +19,12 @@ namespace {
 constexpr size_t kMaxSteps = 1000;
 constexpr int64_t kMaxCheckpointMillis = int64_t{365} * 24 * 3600 * 1000;
 
-OptionSpec<EnvOptions> EnvSpec() {
-  using O = EnvOptions;
+struct EnvSection : EnvOptions {
+  Node dead_letters;
+};
+
+OptionSpec<EnvSection> EnvSpec() {
+  using O = EnvSection;
   OptionSpec<O> spec("env", "The settings of the job as a whole. The section may be left out.");
   spec.Add("parallelism", &O::parallelism, "How many lanes run the job, each on its own thread.")
       .Alias("execution.parallelism")
@@ -38,6 +42,18 @@ OptionSpec<EnvOptions> EnvSpec() {
            "The checkpoint folder. The default is `.etl-engine/JOB-NAME` under the working directory.");
   spec.Add("buffer.bytes", &O::buffer_bytes, "The bytes that all of the job's queues together may hold.")
       .Range(1, std::numeric_limits<int64_t>::max());
+  spec.Add("dead_letters", &O::dead_letters,
+           "One sink block, which takes every rejected row with its original bytes and its cause. Without it the first "
+           "bad row ends the job.")
+      .Example("{ LocalFile { path = rejected, file_format_type = json } }");
+  spec.Add("reject_limit.rows", &O::reject_limit_rows,
+           "The job stops when one run has rejected more rows than this. Skipped records count too.")
+      .Range(0, std::numeric_limits<int64_t>::max());
+  spec.Add("reject_limit.percent", &O::reject_limit_percent,
+           "The job stops when more than this share of the records read is rejected or skipped. It is judged before a "
+           "checkpoint, once 1,000 records have been read since the last judgement, and over the whole run at the end "
+           "of a batch job's input.")
+      .Range(0, 100);
   for (const char* key : {"execution.*", "flink.*", "spark.*", "tag_filter", "jars", "savemode.execute.location"}) {
     spec.Ignore(key, "Only a cluster or a JVM reads it.");
   }
@@ -100,6 +116,34 @@ UnwiredStep ReadStep(StepKind kind, const Node& block, Warnings& warnings) {
           std::move(common.inputs)};
 }
 
+/// Gives the block of `dead_letters { Name { ... } }` the form that it has in YAML and JSON.
+Node WithPluginName(const Node& setting) {
+  if (setting.Find("plugin_name")) return setting;
+  if (setting.items().size() == 1) return setting.items().front();
+  if (setting.members().size() != 1 || !setting.members().front().value.is_object()) {
+    throw JobError(setting.where(),
+                   "dead_letters takes one sink block, as in dead_letters { LocalFile { ... } }, or the options of one "
+                   "sink with its plugin_name");
+  }
+  const auto& [plugin, where, block] = setting.members().front();
+  std::vector<Node::Member> members = block.members();
+  std::erase_if(members, [](const Node::Member& member) { return member.key == "plugin_name"; });
+  members.push_back({"plugin_name", where, Node::String(plugin, where)});
+  return Node::Object(std::move(members), where);
+}
+
+StepSpec ReadDeadLetterSink(const Node& setting, Warnings& warnings) {
+  auto [sink, inputs] = ReadStep(StepKind::kSink, WithPluginName(setting), warnings);
+  if (!inputs.value.empty()) {
+    throw JobError(inputs.where, "dead_letters takes the rejected rows of every step; leave plugin_input out");
+  }
+  if (sink.parallelism.value_or(1) != 1) {
+    warnings.Add(sink.where, "parallelism has no effect here: the dead letters have one writer");
+  }
+  sink.parallelism = 1;
+  return sink;
+}
+
 /// Other top-level keys serve substitutions, but one that looks like a section that is absent is a slip.
 const Node::Member* MisspeltSection(const Node& root, const std::string& section) {
   if (root.Find(section)) return nullptr;
@@ -158,7 +202,9 @@ JobSpec ParseJob(std::string_view text, const std::string& path, const std::vect
                                                                 : ParseHoconJob(text, start, variables, warnings);
   if (!root.is_object()) throw JobError(start, "a job is an object with the sections source and sink");
 
-  JobSpec job{.file = path, .env = EnvSpec().Parse(Section(root, "env", warnings), warnings)};
+  const EnvSection env = EnvSpec().Parse(Section(root, "env", warnings), warnings);
+  JobSpec job{.file = path, .env = static_cast<const EnvOptions&>(env)};
+  if (!env.dead_letters.is_null()) job.dead_letters = ReadDeadLetterSink(env.dead_letters, warnings);
   job.name = job.env.job_name.empty() ? std::filesystem::path(path).stem().string() : job.env.job_name;
   std::vector<UnwiredStep> steps;
   for (const StepKind kind : {StepKind::kSource, StepKind::kTransform, StepKind::kSink}) {

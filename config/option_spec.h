@@ -53,6 +53,7 @@ struct Option {
 void Read(const Option& option, const Node& node, bool& out);
 void Read(const Option& option, const Node& node, int& out);
 void Read(const Option& option, const Node& node, int64_t& out);
+void Read(const Option& option, const Node& node, double& out);
 void Read(const Option& option, const Node& node, std::string& out);
 void Read(const Option& option, const Node& node, Secret& out);
 void Read(const Option& option, const Node& node, std::vector<std::string>& out);
@@ -111,6 +112,7 @@ constexpr FieldOps kFieldOps{[](const Option& option, const Node* value, const L
 void Declare(Option& option, const bool* initial);
 void Declare(Option& option, const int* initial);
 void Declare(Option& option, const int64_t* initial);
+void Declare(Option& option, const double* initial);
 void Declare(Option& option, const std::string* initial);
 void Declare(Option& option, const Secret* initial);
 void Declare(Option& option, const std::vector<std::string>* initial);
@@ -158,9 +160,9 @@ class SpecCore {
 
 /// Declares the options of a plugin once; parsing, validation and the reference pages all read the declaration.
 ///
-/// A member of O is a bool, int, int64_t, std::string, Secret, enum, std::vector<std::string>, Properties or Node, or
-/// one of these in a std::optional or a Located. Its initializer is the documented default. A null counts as absent,
-/// and the Located of an absent option points at the block.
+/// A member of O is a bool, int, int64_t, double, std::string, Secret, enum, std::vector<std::string>, Properties or
+/// Node, or one of these in a std::optional or a Located. Its initializer is the documented default. A null counts as
+/// absent, and the Located of an absent option points at the block.
 template <class O>
 class OptionSpec : public option_internal::SpecCore {
  public:
@@ -190,7 +192,7 @@ class OptionSpec : public option_internal::SpecCore {
     }
     /// Both ends are included.
     Builder& Range(int64_t min, int64_t max)
-      requires std::is_integral_v<Value>
+      requires std::is_arithmetic_v<Value>
     {
       option_internal::SetRange(*option_, min, max);
       return *this;

@@ -97,6 +97,12 @@ void Read(const Option& option, const Node& node, int64_t& out) {
   out = ReadInteger(option, node, std::numeric_limits<int64_t>::min(), std::numeric_limits<int64_t>::max());
 }
 
+void Read(const Option& option, const Node& node, double& out) {
+  const bool fits = node.is_scalar() && absl::SimpleAtod(TrimmedText(node), &out) &&
+                    out >= static_cast<double>(option.min) && out <= static_cast<double>(option.max);
+  if (!fits) FailValue(option, node, fmt::format("a number from {} to {}", option.min, option.max));
+}
+
 void Read(const Option& option, const Node& node, std::string& out) {
   if (!node.has_text()) FailKind(option.doc.key, node, "a string");
   out = node.text();
@@ -157,6 +163,11 @@ void Declare(Option& option, const int* initial) {
 void Declare(Option& option, const int64_t* initial) {
   option.doc.type = "integer";
   if (initial) option.doc.default_value = std::to_string(*initial);
+}
+
+void Declare(Option& option, const double* initial) {
+  option.doc.type = "number";
+  if (initial) option.doc.default_value = fmt::format("{}", *initial);
 }
 
 void Declare(Option& option, const std::string* initial) {

@@ -26,11 +26,13 @@ etl_add_library(
           formats/json_lexer.cpp
           io/file_system.cpp
           log.cpp
+          plan/dead_letter_rules.cpp
           plan/plan.cpp
           plugin/function.cpp
           plugin/placeholders.cpp
           runtime/control.cpp
           runtime/dataflow.cpp
+          runtime/dead_letter_table.cpp
           runtime/exchange.cpp
           runtime/job.cpp
           runtime/ledger.cpp

@@ -152,7 +152,12 @@ class FileSink final : public Sink {
       : path_(LocalPath({FillPlaceholders(options.path, *context.input), options.path.where})),
         rows_per_file_(options.rows_per_file),
         columns_(ChooseColumns(options.columns, *context.input)),
-        encoder_(*context.input, columns_) {}
+        encoder_(*context.input, columns_) {
+    if (context.dead_letters && columns_.size() != context.input->columns.size()) {
+      throw JobError(options.columns.where,
+                     "a dead letter needs all its columns to be replayed; leave sink_columns out");
+    }
+  }
 
   Guarantee guarantee() const override { return {.promise = "exactly once"}; }
   std::string target() const override { return "folder " + path_; }

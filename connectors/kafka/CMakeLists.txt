@@ -7,6 +7,7 @@ etl_add_library(
   SOURCES client.cpp
           client_settings.cpp
           cluster.cpp
+          content_decoder.cpp
           cursor.cpp
           embedded_cluster.cpp
           fetcher.cpp
@@ -18,6 +19,5 @@ etl_add_library(
           security_settings.cpp
           source_settings.cpp
           subscription.cpp
-          value_decoder.cpp
   PUBLIC etl_engine PkgConfig::RDKAFKA
   PRIVATE absl::cleanup etl_tls PkgConfig::PCRE2)

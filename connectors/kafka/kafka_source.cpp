@@ -4,10 +4,12 @@
 #include <memory>
 #include <optional>
 
+#include "connectors/kafka/content_decoder.h"
 #include "connectors/kafka/lane_reader.h"
 #include "connectors/kafka/partition_tracker.h"
 #include "connectors/kafka/source_settings.h"
 #include "engine/data/schema_reader.h"
+#include "engine/formats/json_decoder.h"
 
 namespace etl::kafka {
 namespace {
@@ -28,6 +30,10 @@ class KafkaSource final : public Source {
   bool skips_bad_records() const override { return skips_bad_records_; }
   void Project(const FieldUse& use) override { use_ = use; }
 
+  std::unique_ptr<RecordDecoder> CreateDecoder() const override {
+    return has_schema_ ? std::make_unique<JsonDecoder>(table_, use_) : MakeContentDecoder(table_);
+  }
+
   Positions Start(const SourceRun& run) override {
     keep_records_ = run.keep_records;
     reading_lanes_ = settings_.embedded ? 1 : std::min(run.lanes, kMaxReadingLanes);  // One keeps the order of a file.
@@ -36,8 +42,7 @@ class KafkaSource final : public Source {
 
   std::unique_ptr<SourceReader> CreateReader(int lane, RowContext& context) override {
     const FetchSize fetch_size(prefetch_bytes_ / reading_lanes_, settings_.max_fetch_bytes);
-    auto decoder = has_schema_ ? MakeJsonValueDecoder(table_, use_) : MakeContentDecoder(table_);
-    return std::make_unique<LaneReader>(settings_, *tracker_, lane, fetch_size, std::move(decoder), keep_records_,
+    return std::make_unique<LaneReader>(settings_, *tracker_, lane, fetch_size, CreateDecoder(), keep_records_,
                                         context);
   }
 

@@ -34,7 +34,7 @@ bool IsPassing(rd_kafka_resp_err_t error) {
 }  // namespace
 
 LaneReader::LaneReader(const SourceSettings& settings, PartitionTracker& tracker, int lane, const FetchSize& fetch_size,
-                       std::unique_ptr<ValueDecoder> decoder, bool keep_records, RowContext& context)
+                       std::unique_ptr<RecordDecoder> decoder, bool keep_records, RowContext& context)
     : settings_(settings),
       tracker_(tracker),
       lane_(lane),

@@ -8,7 +8,6 @@
 
 #include "connectors/kafka/fetcher.h"
 #include "connectors/kafka/partition_tracker.h"
-#include "connectors/kafka/value_decoder.h"
 #include "engine/plugin/source.h"
 
 namespace etl::kafka {
@@ -17,7 +16,7 @@ namespace etl::kafka {
 class LaneReader final : public SourceReader {
  public:
   LaneReader(const SourceSettings& settings, PartitionTracker& tracker, int lane, const FetchSize& fetch_size,
-             std::unique_ptr<ValueDecoder> decoder, bool keep_records, RowContext& context);
+             std::unique_ptr<RecordDecoder> decoder, bool keep_records, RowContext& context);
 
   std::optional<Batch> Read(Deadline deadline) override;
   void Wake() override;
@@ -40,7 +39,7 @@ class LaneReader final : public SourceReader {
   PartitionTracker& tracker_;
   const int lane_;
   FetchSize fetch_size_;
-  std::unique_ptr<ValueDecoder> decoder_;
+  std::unique_ptr<RecordDecoder> decoder_;
   const bool keep_records_;
   RowContext& context_;
 

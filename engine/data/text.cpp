@@ -10,7 +10,10 @@
 namespace etl {
 namespace {
 
-/// The length of the character that the bytes begin with, or 0 if they are not UTF-8.
+char UpperOf(char letter) { return absl::ascii_toupper(static_cast<unsigned char>(letter)); }
+
+}  // namespace
+
 size_t FirstCharacterLength(std::string_view bytes) {
   const auto* units = reinterpret_cast<const uint8_t*>(bytes.data());
   const auto available = static_cast<int32_t>(std::min<size_t>(bytes.size(), U8_MAX_LENGTH));
@@ -19,10 +22,6 @@ size_t FirstCharacterLength(std::string_view bytes) {
   U8_NEXT(units, length, available, character);
   return character < 0 ? 0 : static_cast<size_t>(length);
 }
-
-char UpperOf(char letter) { return absl::ascii_toupper(static_cast<unsigned char>(letter)); }
-
-}  // namespace
 
 bool IsValidUtf8(std::string_view bytes) {
   while (!bytes.empty()) {

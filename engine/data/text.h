@@ -9,6 +9,8 @@ namespace etl {
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool IsValidUtf8(std::string_view bytes);
+/// The length of the character that the bytes, at least one, begin with; or 0 if they are not UTF-8.
+size_t FirstCharacterLength(std::string_view bytes);
 
 /// Folds ASCII letters only.
 bool EqualsIgnoringCase(std::string_view left, std::string_view right);

@@ -381,12 +381,15 @@ class JsonConverter {
 
 class JsonDecoder::Implementation {
  public:
-  Implementation(TablePtr table, const FieldUse& use)
-      : table_(std::move(table)), builder_(Type::Row(table_->columns)), target_(builder_, use) {}
+  Implementation(TablePtr table, const FieldUse& use, size_t max_record_bytes)
+      : max_record_bytes_(max_record_bytes),
+        table_(std::move(table)),
+        builder_(Type::Row(table_->columns)),
+        target_(builder_, use) {}
 
   std::optional<std::string> Add(std::string_view record, Origin origin) {
-    if (record.size() > kMaxJsonRecordBytes) {
-      return fmt::format("the record has {} bytes, and the limit is {} MiB", record.size(), kMaxJsonRecordBytes >> 20);
+    if (record.size() > max_record_bytes_) {
+      return fmt::format("the record has {} bytes, and the limit is {} MiB", record.size(), max_record_bytes_ >> 20);
     }
     if (record.starts_with(kByteOrderMark)) record.remove_prefix(kByteOrderMark.size());
     if (std::optional<std::string> fault = document_.Parse(record, keep_digits_)) return "not valid JSON: " + *fault;
@@ -418,6 +421,7 @@ class JsonDecoder::Implementation {
   }
 
  private:
+  size_t max_record_bytes_;
   TablePtr table_;
   ColumnBuilder builder_;
   JsonTarget target_;
@@ -428,8 +432,8 @@ class JsonDecoder::Implementation {
   bool keep_digits_ = false;  // Once one record of a batch needs them, the others are spared a second parse.
 };
 
-JsonDecoder::JsonDecoder(TablePtr table, const FieldUse& use)
-    : implementation_(std::make_unique<Implementation>(std::move(table), use)) {}
+JsonDecoder::JsonDecoder(TablePtr table, const FieldUse& use, size_t max_record_bytes)
+    : implementation_(std::make_unique<Implementation>(std::move(table), use, max_record_bytes)) {}
 
 JsonDecoder::~JsonDecoder() = default;
 

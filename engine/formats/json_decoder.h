@@ -7,29 +7,26 @@
 #include <string_view>
 
 #include "engine/data/batch.h"
+#include "engine/plugin/record_decoder.h"
 
 namespace etl {
 
-/// A larger record is a bad one.
+/// A larger record of a source is a bad one.
 inline constexpr size_t kMaxJsonRecordBytes = size_t{64} << 20;
 
 /// Turns JSON records into batches of a table. Every record is validated whole, also where no column reads it.
-class JsonDecoder {
+class JsonDecoder final : public RecordDecoder {
  public:
   /// Fields outside `use` are checked like the others, but may come out as nulls.
-  JsonDecoder(TablePtr table, const FieldUse& use);
-  ~JsonDecoder();
+  JsonDecoder(TablePtr table, const FieldUse& use, size_t max_record_bytes = kMaxJsonRecordBytes);
+  ~JsonDecoder() override;
 
-  /// Adds the record's row to the batch being built; or adds nothing, and returns the cause.
-  [[nodiscard]] std::optional<std::string> Add(std::string_view record, Origin origin);
+  [[nodiscard]] std::optional<std::string> Add(std::string_view record, Origin origin) override;
+  bool full() const override;
+  Batch Finish() override;
 
   /// Of the batch being built.
   size_t rows() const;
-  /// Whether that batch has reached kBatchRows or kBatchBytes.
-  bool full() const;
-
-  /// Returns the batch, which may be empty, and begins the next.
-  Batch Finish();
 
  private:
   class Implementation;

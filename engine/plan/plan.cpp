@@ -9,6 +9,8 @@
 #include "config/suggest.h"
 #include "engine/checkpoint/store.h"
 #include "engine/data/text.h"
+#include "engine/plan/dead_letter_rules.h"
+#include "engine/runtime/dead_letter_table.h"
 
 namespace etl {
 namespace {
@@ -44,6 +46,8 @@ class Planner {
     }
     for (const StepSpec& step : job_.steps) AddStep(step);
     ProjectSources();
+    if (job_.dead_letters) AddDeadLetters(*job_.dead_letters);
+    CheckDeadLetterRules(job_, plan_, warnings_);
     return std::move(plan_);
   }
 
@@ -71,6 +75,15 @@ class Planner {
     for (const size_t input : spec.inputs) plan_.steps[input].consumers.push_back(plan_.steps.size());
     plan_.steps.push_back(std::move(step));
     bound_.push_back(std::move(bound));
+  }
+
+  void AddDeadLetters(const StepSpec& spec) {
+    const Plugin<Sink>& plugin = FindPlugin(registry_.sinks, "sink", spec);
+    PlanStep step{.name = "dead_letters", .plugin = plugin.doc.name, .input = DeadLetterTable()};
+    step.label = spec.where.file ? fmt::format("{} ({}:{})", step.name, *spec.where.file, spec.where.line) : step.name;
+    step.sink = plugin.create({job_, spec, step.input, functions_, warnings_, /*dead_letters=*/true});
+    plan_.dead_letters = plan_.steps.size();
+    plan_.steps.push_back(std::move(step));
   }
 
   template <class Contract>

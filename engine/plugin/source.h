@@ -6,9 +6,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 
 #include "engine/data/batch.h"
+#include "engine/plugin/record_decoder.h"
 #include "engine/plugin/step_context.h"
 
 namespace etl {
@@ -84,8 +86,15 @@ class Source {
   /// Whether the job goes on without the records that this source rejects.
   virtual bool skips_bad_records() const { return false; }
 
+  /// Whether its input takes in what a sink writes to that Sink::target.
+  virtual bool Reads(std::string_view /*target*/) const { return false; }
+
   /// Says which fields the job reads. The source may leave the others null, if that hides no error.
   virtual void Project(const FieldUse& /*use*/) {}
+
+  /// Decodes records that were kept from an earlier run as a reader would, given the name of their split. Needs no
+  /// Start. Null if the source has no records to keep.
+  virtual std::unique_ptr<RecordDecoder> CreateDecoder() const { return nullptr; }
 
   /// Connects, finds the splits and shares them among the lanes. Returns the position of every split, which the
   /// engine stores before any row is read.

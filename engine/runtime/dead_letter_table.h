@@ -2,6 +2,7 @@
 
 // What a dead letter is. docs/dead-letters.md describes the columns.
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -13,6 +14,9 @@ namespace etl {
 
 /// Every later release must replay every earlier version.
 inline constexpr int64_t kDeadLetterFormat = 1;
+
+/// The longest that a letter can be as JSON, in which one byte of its record may take six.
+inline constexpr size_t kMaxDeadLetterBytes = size_t{1} << 30;
 
 /// One rejected row.
 struct DeadLetter {

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "connectors/kafka/content_decoder.h"
 #include "connectors/kafka/lane_reader.h"
 #include "connectors/kafka/mock_cluster.h"
 #include "engine/run_error.h"

@@ -1,28 +1,15 @@
-#include "connectors/kafka/value_decoder.h"
+#include "connectors/kafka/content_decoder.h"
 
 #include <utility>
 #include <vector>
 
 #include "engine/data/column_builder.h"
 #include "engine/data/text.h"
-#include "engine/formats/json_decoder.h"
 
 namespace etl::kafka {
 namespace {
 
-class JsonValueDecoder final : public ValueDecoder {
- public:
-  JsonValueDecoder(TablePtr table, const FieldUse& use) : decoder_(std::move(table), use) {}
-
-  std::optional<std::string> Add(std::string_view value, Origin origin) override { return decoder_.Add(value, origin); }
-  bool full() const override { return decoder_.full(); }
-  Batch Finish() override { return decoder_.Finish(); }
-
- private:
-  JsonDecoder decoder_;
-};
-
-class ContentDecoder final : public ValueDecoder {
+class ContentDecoder final : public RecordDecoder {
  public:
   explicit ContentDecoder(TablePtr table) : table_(std::move(table)), content_(table_->columns.front().type) {}
 
@@ -51,15 +38,11 @@ class ContentDecoder final : public ValueDecoder {
 
 }  // namespace
 
-std::unique_ptr<ValueDecoder> MakeJsonValueDecoder(TablePtr table, const FieldUse& use) {
-  return std::make_unique<JsonValueDecoder>(std::move(table), use);
-}
-
 Table ContentTable(std::string id) {
   return {.id = std::move(id), .columns = {{"content", Type::Row({{"content", TypeId::kString}})}}};
 }
 
-std::unique_ptr<ValueDecoder> MakeContentDecoder(TablePtr table) {
+std::unique_ptr<RecordDecoder> MakeContentDecoder(TablePtr table) {
   return std::make_unique<ContentDecoder>(std::move(table));
 }
 
