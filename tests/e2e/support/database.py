@@ -41,15 +41,16 @@ class Database:
         drivers = {"postgres": "org.postgresql.Driver", "sqlite": "org.sqlite.JDBC"}
         return drivers.get(self.kind, "com.mysql.cj.jdbc.Driver")
 
-    def connect(self):
+    def connect(self, *, tls=True):
         """Another DB-API connection, say for holding a lock. It is closed when the test ends."""
         login = {"host": self.host, "port": self.port, "user": self.user, "password": self.password}
         if self.kind == "sqlite":
             path = self.url.removeprefix("jdbc:sqlite:")
             connection = sqlite3.connect(path, timeout=DEFAULT_TIMEOUT, isolation_level=None, check_same_thread=False)
         elif self.kind == "postgres":
-            connection = psycopg.connect(**login, dbname=self.name, autocommit=True)
+            connection = psycopg.connect(**login, dbname=self.name, autocommit=True, sslmode=None if tls else "disable")
         else:
+            login["ssl_disabled"] = not tls
             connection = pymysql.connect(**login, database=self.name, autocommit=True, charset="utf8mb4")
         self._connections.append(connection)
         return connection
