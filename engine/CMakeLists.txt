@@ -20,6 +20,11 @@ etl_add_library(
           data/text.cpp
           data/type.cpp
           data/value_text.cpp
+          exactly_once/channel.cpp
+          exactly_once/committer.cpp
+          exactly_once/spool_folder.cpp
+          exactly_once/spooling_writer.cpp
+          exactly_once/transactions.cpp
           formats/json_decoder.cpp
           formats/json_document.cpp
           formats/json_encoder.cpp
@@ -31,11 +36,15 @@ etl_add_library(
           plugin/function.cpp
           plugin/placeholders.cpp
           runtime/control.cpp
+          runtime/coordinator.cpp
           runtime/dataflow.cpp
           runtime/dead_letter_table.cpp
+          runtime/dead_letters.cpp
+          runtime/errands.cpp
           runtime/exchange.cpp
           runtime/job.cpp
           runtime/ledger.cpp
+          runtime/reject_policy.cpp
           runtime/worker.cpp
           spool/batch_codec.cpp
           spool/spool.cpp

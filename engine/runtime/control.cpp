@@ -45,6 +45,7 @@ void Control::Report(EpochReport report) {
   const std::lock_guard lock(mutex_);
   std::ranges::move(report.reads, std::back_inserter(report_.reads));
   std::ranges::move(report.writes, std::back_inserter(report_.writes));
+  std::ranges::move(report.counts, std::back_inserter(report_.counts));
   ++reported_workers_;
   changed_.notify_all();
 }

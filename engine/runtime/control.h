@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/checkpoint/format.h"
 #include "engine/plugin/sink.h"
 #include "engine/plugin/source.h"
 
@@ -28,14 +29,18 @@ struct EpochReport {
     size_t source;
     Positions positions;
   };
-  struct Prepared {
+  struct Write {
     size_t sink;
-    int64_t rows;
-    Staged staged;
+    Prepared prepared;
+  };
+  struct Count {
+    size_t step;
+    checkpoint::RowCounts counts;
   };
 
   std::vector<Read> reads;
-  std::vector<Prepared> writes;
+  std::vector<Write> writes;
+  std::vector<Count> counts;
 };
 
 /// Where the coordinator and the workers of a run meet. Safe on any thread; every wait ends when the job fails.

@@ -7,7 +7,7 @@ namespace etl {
 
 Dataflow::Dataflow(const Plan& plan, std::deque<StepLedger>& ledgers, std::map<size_t, Routing> routings,
                    Control& control, Epoch first_epoch, size_t queue_bytes)
-    : plan_(plan), ledgers_(ledgers), routings_(std::move(routings)), control_(control) {
+    : plan_(plan), ledgers_(ledgers), routings_(std::move(routings)), control_(control), first_epoch_(first_epoch) {
   std::vector<std::pair<size_t, int>> lanes;
   for (size_t step = 0; step < plan.steps.size(); ++step) {
     if (!plan.steps[step].source) continue;
@@ -17,7 +17,7 @@ Dataflow::Dataflow(const Plan& plan, std::deque<StepLedger>& ledgers, std::map<s
   }
   for (auto& [sink, input] : sink_inputs_) AddSinkWorkers(sink, input);
   for (const auto& [source, index] : lanes) {
-    AddLane(source, index, budgets_.emplace_back(queue_bytes / lanes.size()), first_epoch);
+    AddLane(source, index, budgets_.emplace_back(queue_bytes / lanes.size()));
   }
 }
 
@@ -31,24 +31,27 @@ void Dataflow::AddSinkWorkers(size_t sink, SinkInput& input) {
   for (int index = 0; index < writers; ++index) {
     Inbox& inbox = inboxes_.emplace_back(input.senders);
     input.inboxes.push_back(&inbox);
-    workers_.push_back(std::make_unique<SinkWorker>(
-        control_, step, inbox, WriterDriver(sink, step.sink->CreateWriter(index, ledgers_[sink]))));
+    Account& account = OpenAccount(sink);
+    workers_.push_back(std::make_unique<SinkWorker>(control_, account, inbox,
+                                                    WriterDriver(sink, step.sink->CreateWriter(index, account))));
   }
 }
 
-void Dataflow::AddLane(size_t source, int index, QueueBudget& budget, Epoch first_epoch) {
+void Dataflow::AddLane(size_t source, int index, QueueBudget& budget) {
   std::vector<Lane::Stage> stages(plan_.steps.size());
-  stages[source].ledger = &ledgers_[source];
+  stages[source].account = &OpenAccount(source);
   AddStagesAfter(source, budget, stages);
-  readers_.push_back(plan_.steps[source].source->CreateReader(index, ledgers_[source]));
-  workers_.push_back(std::make_unique<Lane>(control_, source, *readers_.back(), std::move(stages), first_epoch));
+  readers_.push_back(plan_.steps[source].source->CreateReader(index, *stages[source].account));
+  workers_.push_back(std::make_unique<Lane>(control_, source, *readers_.back(), std::move(stages), first_epoch_));
 }
+
+Account& Dataflow::OpenAccount(size_t step) { return accounts_.emplace_back(ledgers_[step], first_epoch_); }
 
 void Dataflow::AddStagesAfter(size_t step, QueueBudget& budget, std::vector<Lane::Stage>& stages) {
   for (const size_t consumer : plan_.steps[step].consumers) {
     Lane::Stage& stage = stages[consumer];
-    if (stage.ledger != nullptr) continue;  // Another branch has reached it.
-    stage.ledger = &ledgers_[consumer];
+    if (stage.account != nullptr) continue;  // Another branch has reached it.
+    stage.account = &OpenAccount(consumer);
     const PlanStep& next = plan_.steps[consumer];
     if (next.transform) {
       stage.transform = next.transform->Bind(next.input);
@@ -58,7 +61,7 @@ void Dataflow::AddStagesAfter(size_t step, QueueBudget& budget, std::vector<Lane
     SinkInput& input = sink_inputs_.at(consumer);
     const size_t index = input.connected++;
     if (input.inboxes.empty()) {
-      stage.writer.emplace(consumer, next.sink->CreateWriter(static_cast<int>(index), ledgers_[consumer]));
+      stage.writer.emplace(consumer, next.sink->CreateWriter(static_cast<int>(index), *stage.account));
     } else {
       stage.sender.emplace(index, input.senders, routings_.at(consumer), input.inboxes, budget);
     }
@@ -80,12 +83,6 @@ void Dataflow::Start() {
 
 void Dataflow::WakeLanes() {
   for (const std::unique_ptr<SourceReader>& reader : readers_) reader->Wake();
-}
-
-bool Dataflow::WaitForThreads(Deadline deadline) const {
-  return std::ranges::all_of(threads_, [&](const std::future<void>& thread) {
-    return thread.wait_until(deadline) == std::future_status::ready;
-  });
 }
 
 std::string Dataflow::DescribeHoldUp(Epoch epoch) const {

@@ -26,8 +26,6 @@ class Dataflow {
   void Start();
   /// Makes each lane look for a barrier, or for the job's failure.
   void WakeLanes();
-  /// Whether all threads had ended by the deadline.
-  bool WaitForThreads(Deadline deadline) const;
 
   size_t lanes() const { return readers_.size(); }
   size_t workers() const { return workers_.size(); }
@@ -43,15 +41,18 @@ class Dataflow {
   };
 
   void AddSinkWorkers(size_t sink, SinkInput& input);
-  void AddLane(size_t source, int index, QueueBudget& budget, Epoch first_epoch);
+  void AddLane(size_t source, int index, QueueBudget& budget);
+  Account& OpenAccount(size_t step);
   void AddStagesAfter(size_t step, QueueBudget& budget, std::vector<Lane::Stage>& stages);
 
   const Plan& plan_;
   std::deque<StepLedger>& ledgers_;
   std::map<size_t, Routing> routings_;
   Control& control_;
+  Epoch first_epoch_;
   std::map<size_t, SinkInput> sink_inputs_;
-  // In the order of their dependencies: an inbox holds leases on budgets, and workers use all three.
+  // In the order of their dependencies: an inbox holds leases on budgets, and workers use them all.
+  std::deque<Account> accounts_;
   std::deque<QueueBudget> budgets_;
   std::deque<Inbox> inboxes_;
   std::vector<std::unique_ptr<SourceReader>> readers_;

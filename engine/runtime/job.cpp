@@ -3,210 +3,250 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
-#include <iterator>
-#include <random>
 #include <utility>
 
 #include "engine/checkpoint/resume.h"
+#include "engine/crash_point.h"
 #include "engine/log.h"
 #include "engine/run_error.h"
+#include "engine/runtime/stamps.h"
 
 namespace etl {
 namespace {
 
-constexpr int64_t kStreamingIntervalMs = 10'000;
-
-std::optional<std::chrono::milliseconds> CheckpointInterval(const EnvOptions& env) {
-  if (!env.checkpoint_interval_ms && env.mode == JobMode::kBatch) return std::nullopt;
-  return std::chrono::milliseconds(env.checkpoint_interval_ms.value_or(kStreamingIntervalMs));
-}
-
-checkpoint::Metadata NewMetadata(const Plan& plan) {
-  std::random_device random;
-  checkpoint::Metadata metadata = checkpoint::DescribeJob(plan);
-  metadata.job_id = fmt::format("{:08x}{:08x}", random(), random());
-  return metadata;
-}
-
-/// FNV-1a. Sinks store it in their ids, so it must never change.
-uint32_t StableHash(std::string_view name) {
+/// FNV-1a. Sinks store it in file names and markers, so it must never change.
+std::string SinkId(std::string_view name) {
   uint32_t hash = 2166136261U;
   for (const char letter : name) hash = (hash ^ static_cast<unsigned char>(letter)) * 16777619U;
-  return hash;
+  return fmt::format("{:08x}", hash);
 }
 
-void Overlay(Positions& positions, const Positions& newer) {
-  for (const auto& [split, position] : newer) positions[split] = position;
-}
+/// Queues only smooth the flow, while a sink's buffers set the size of its transactions.
+size_t QueueBytes(const Plan& plan) { return static_cast<size_t>(plan.env.buffer_bytes) / 4; }
+
+bool IsTransactional(const PlanStep& step) { return step.sink && step.sink->guarantee().transactional; }
 
 }  // namespace
 
-Job::Job(Plan plan, FileSystem& files) : plan_(std::move(plan)), files_(files), metadata_(NewMetadata(plan_)) {
-  for (const PlanStep& step : plan_.steps) ledgers_.emplace_back(step, control_);
-}
+Job::Job(Plan plan, FileSystem& files) : run_(std::move(plan), files) {}
 
 Job::~Job() {
-  dataflow_.reset();
-  // A plugin's own threads may use its ledger until the plugin is destroyed.
-  for (PlanStep& step : plan_.steps) {
-    step.sink.reset();
-    step.source.reset();
+  if (closing_.valid()) {
+    closing_.wait();
+  } else {
+    TearDown();
   }
+  // A source's own threads may use its ledger until the source is destroyed.
+  for (PlanStep& step : run_.plan.steps) step.source.reset();
 }
 
 Job::Ending Job::Run(const std::stop_token& stop) {
-  try {
-    if (CheckpointInterval(plan_.env)) LoadCheckpoint();
+  Ending ending = Ending::kStopped;
+  FailOnError([&] {
+    if (!LoadCheckpoint() && run_.store) LogInfo("starting afresh, with checkpoints in {}", run_.store->folder());
     StartSources();
-    // Queues only smooth the flow, while a sink's buffers set the size of its transactions.
-    const auto budget = static_cast<size_t>(plan_.env.buffer_bytes);
-    const size_t queue_bytes = budget / 4;
-    std::map<size_t, Routing> routings = OpenSinks(budget - queue_bytes);
-    dataflow_ =
-        std::make_unique<Dataflow>(plan_, ledgers_, std::move(routings), control_, manifest_.epoch + 1, queue_bytes);
-    dataflow_->Start();
-    LogInfo("job \"{}\" is running on {} {}", plan_.name, dataflow_->lanes(),
-            dataflow_->lanes() == 1 ? "lane" : "lanes");
-    return Coordinate(stop);
-  } catch (...) {
-    control_.Fail(std::current_exception());
-    if (dataflow_) dataflow_->WakeLanes();
-  }
-  control_.ThrowIfFailed();
-  return Ending::kStopped;
+    OpenSinks();
+    StartWorkers();
+    ending = coordinator_->Run(stop);
+    succeeded_ = true;
+    if (ending == Ending::kFinished && run_.store && !metadata_.streaming) Finish();
+  });
+  return ending;
+}
+
+void Job::Settle() {
+  FailOnError([&] {
+    if (!LoadCheckpoint()) return;
+    for (size_t step = 0; step < run_.plan.steps.size(); ++step) {
+      if (run_.plan.steps[step].sink && !run_.manifest.staged[run_.plan.steps[step].name].empty()) OpenSink(step);
+    }
+    RecordRecovery();
+  });
 }
 
 bool Job::Close(Deadline deadline) {
-  if (dataflow_ && !dataflow_->WaitForThreads(deadline)) return false;
-  dataflow_.reset();
-  for (Sink* sink : std::exchange(sinks_to_abandon_, {})) sink->Retire();
-  return true;
+  if (!closing_.valid()) closing_ = std::async(std::launch::async, &Job::TearDown, this);
+  return closing_.wait_until(deadline) == std::future_status::ready;
 }
 
-Summary Job::summary() const {
-  Summary summary;
-  for (const StepLedger& ledger : ledgers_) summary.Add(ledger);
-  return summary;
+/// Throws the first failure, which may be another thread's.
+void Job::FailOnError(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (...) {
+    run_.control.Fail(std::current_exception());
+    if (dataflow_) dataflow_->WakeLanes();
+    run_.control.ThrowIfFailed();
+  }
 }
 
-void Job::LoadCheckpoint() {
-  store_.emplace(files_, CheckpointFolder(plan_));
-  std::optional<checkpoint::Saved> saved = store_->Load();
-  if (!saved) {
-    LogInfo("starting afresh, with checkpoints in {}", store_->folder());
-    return;
+/// Says whether the job resumes.
+bool Job::LoadCheckpoint() {
+  std::optional<checkpoint::Saved> saved;
+  if (TakesCheckpoints(run_.plan)) {
+    checkpoint::Store& store = run_.store.emplace(run_.files, CheckpointFolder(run_.plan));
+    run_.spools.emplace(run_.files, store.spool_folder());
+    saved = store.Load();
+    // A job of one epoch that was never decided has changed nothing. It keeps its id, to end what it left open.
+    starts_over_ = saved && !run_.interval() && saved->manifest.epoch == 0 && !saved->metadata.streaming;
+    if (saved && !starts_over_) {
+      checkpoint::KeepSinkNames(*saved, run_.plan);
+      for (const std::string& warning : checkpoint::CheckResumable(*saved, run_.plan, store.folder())) {
+        Log(LogLevel::kWarning, warning);
+      }
+      run_.manifest = std::move(saved->manifest);
+      if (run_.manifest.epoch == 0) {
+        LogInfo("resuming from where the job first started, since {} holds no checkpoint yet", store.folder());
+      } else {
+        LogInfo("resuming from checkpoint {} in {}", run_.manifest.epoch, store.folder());
+      }
+    }
   }
-  for (const std::string& warning : checkpoint::CheckResumable(*saved, plan_, store_->folder())) {
-    Log(LogLevel::kWarning, warning);
+
+  metadata_ = checkpoint::DescribeJob(run_.plan);
+  metadata_.job_id = saved ? saved->metadata.job_id : NewId();
+  if (saved) metadata_.writers = earlier_writers_ = saved->metadata.writers;
+  for (auto& [name, sink] : checkpoint::DescribeSinks(run_.plan)) {
+    checkpoint::SinkState& known = run_.manifest.sinks[name];
+    if (known.target == sink.target) sink.markers = std::move(known.markers);
+    known = std::move(sink);
   }
-  metadata_.job_id = saved->metadata.job_id;
-  manifest_ = std::move(saved->manifest);
-  if (manifest_.epoch == 0) {
-    LogInfo("resuming from where the job first started, since {} holds no checkpoint yet", store_->folder());
-  } else {
-    LogInfo("resuming from checkpoint {} in {}", manifest_.epoch, store_->folder());
-  }
+  return saved && !starts_over_;
 }
 
 void Job::StartSources() {
-  for (StepLedger& ledger : ledgers_) {
+  for (StepLedger& ledger : run_.ledgers) {
     const PlanStep& step = ledger.step();
     if (!step.source) continue;
-    std::optional<Positions> saved;
-    if (manifest_.positions.contains(step.name)) saved = manifest_.positions[step.name];
-    const Positions start = step.source->Start({saved, step.parallelism, store_.has_value(), false, ledger});
-    Overlay(manifest_.positions[step.name], start);
-    if (store_) store_->RecordStart(step.name, start);
+    SourceRun source_run{.lanes = step.parallelism,
+                         .checkpointed = run_.store.has_value(),
+                         .keep_records = run_.plan.dead_letters.has_value(),
+                         .context = ledger};
+    if (run_.manifest.positions.contains(step.name)) source_run.saved = run_.manifest.positions[step.name];
+    const Positions start = step.source->Start(source_run);
+    Positions& positions = run_.manifest.positions[step.name];
+    for (const auto& [split, position] : start) positions[split] = position;
+    if (run_.store)
+      starts_over_ ? run_.store->ReplaceStart(step.name, start) : run_.store->RecordStart(step.name, start);
   }
-  if (store_) store_->WriteMetadata(metadata_);
 }
 
-std::map<size_t, Routing> Job::OpenSinks(size_t buffer_bytes) {
-  std::map<size_t, Routing> routings;
-  for (size_t index = 0; index < plan_.steps.size(); ++index) {
-    const PlanStep& step = plan_.steps[index];
-    if (!step.sink) continue;
-    const SinkRun run{.job_id = metadata_.job_id,
-                      .sink_id = fmt::format("{:08x}", StableHash(step.name)),
-                      .name = step.name,
-                      .first_epoch = manifest_.epoch + 1,
-                      .resumes = manifest_.epoch > 0,
-                      .parallelism = step.parallelism,
-                      .buffer_bytes = buffer_bytes / metadata_.sinks.size(),
-                      .files = files_,
-                      .shared = shared_,
-                      .context = ledgers_[index]};
-    routings[index] = step.sink->Open(run, {manifest_.staged[step.name]});
-    if (!store_) sinks_to_abandon_.push_back(step.sink.get());
+void Job::OpenSinks() {
+  RecordWriters();
+  Pass(CrashPoint::kStartRecorded);
+  for (size_t step = 0; step < run_.plan.steps.size(); ++step) {
+    if (run_.plan.steps[step].sink) OpenSink(step);
   }
-  if (manifest_.epoch > 0) store_->MarkCommitted(manifest_.epoch);
-  return routings;
+  Pass(CrashPoint::kSinksRecovered);
+  RecordRecovery();
+  RecordWriters();
 }
 
-Job::Ending Job::Coordinate(const std::stop_token& stop) {
-  const std::optional<std::chrono::milliseconds> interval = CheckpointInterval(plan_.env);
-  while (true) {
-    // The interval runs from the end of one checkpoint, so slow ones cannot crowd out the work.
-    const Deadline due = interval ? Clock::now() + *interval : kNever;
-    const bool finished = control_.WaitForLanes(dataflow_->lanes(), stop, due);
-    const bool stopped = !finished && stop.stop_requested();
-    if (stopped && !store_) {
-      throw RunError(
-          "interrupted before the end of the input. Set checkpoint.interval to let a batch job stop and resume");
+void Job::OpenSink(size_t step) {
+  const PlanStep& sink = run_.plan.steps[step];
+  const checkpoint::Manifest& manifest = run_.manifest;
+  const SinkRun sink_run{
+      .job_id = metadata_.job_id,
+      .sink_id = SinkId(sink.name),
+      .name = sink.name,
+      .first_epoch = manifest.epoch + 1,
+      .resumes = manifest.epoch > 0 || run_.plan.replays,
+      .parallelism = sink.parallelism,
+      .earlier_writers = static_cast<int>(std::clamp<int64_t>(earlier_writers_[sink.name], 0, kMaxParallelism)),
+      .buffer_bytes =
+          (static_cast<size_t>(run_.plan.env.buffer_bytes) - QueueBytes(run_.plan)) / metadata_.sinks.size(),
+      .diverts = run_.plan.dead_letters && step != run_.plan.dead_letters,
+      .spool = run_.store ? run_.store->spool_folder() : "",
+      .files = run_.files,
+      .shared = shared_,
+      .context = run_.ledgers[step],
+      .failed = run_.control.failed()};
+  const Decided decided{run_.manifest.staged[sink.name], manifest.sinks.at(sink.name).markers, manifest.rewound};
+  run_.errands.Start(sink.label,
+                     [this, step, &sink, sink_run, decided] { routings_[step] = sink.sink->Open(sink_run, decided); });
+  // A first run's save modes may take any time.
+  if (!run_.errands.Await(manifest.epoch > 0 ? Clock::now() + run_.timeout() : kNever).empty()) {
+    throw PassingError(
+        fmt::format("resuming from checkpoint {} took longer than the checkpoint.timeout of {} ms: it is stuck in {}",
+                    manifest.epoch, run_.timeout().count(), sink.label));
+  }
+}
+
+/// Stores the metadata, with how many writers the next run must fence: until a sink is open, the last run's too.
+void Job::RecordWriters() {
+  if (!run_.store) return;
+  const std::map<std::string, int64_t> recorded = metadata_.writers;
+  for (size_t index = 0; index < run_.plan.steps.size(); ++index) {
+    const PlanStep& step = run_.plan.steps[index];
+    if (!IsTransactional(step)) continue;
+    int64_t& writers = metadata_.writers[step.name];
+    if (routings_.contains(index)) {
+      writers = routings_[index].single_writer ? 1 : step.parallelism;
+    } else {
+      writers = std::max<int64_t>(writers, step.parallelism);
+      run_.files.CreateFolders(run_.store->spool_folder());
     }
-    CloseEpoch(finished || stopped);
-    if (stopped) return Ending::kStopped;
-    if (finished) break;
   }
-  sinks_to_abandon_.clear();
-  if (store_ && !metadata_.streaming) {
-    metadata_.finished = true;
-    store_->WriteMetadata(metadata_);
-  }
-  return Ending::kFinished;
+  if (routings_.empty() || metadata_.writers != recorded) run_.store->WriteMetadata(metadata_);
 }
 
-void Job::CloseEpoch(bool last) {
-  const Epoch epoch = manifest_.epoch + 1;
-  EpochReport report = AwaitBarrier({epoch, last});
+/// Leaves in the spool folder only those late refusals that no decided epoch has made dead letters of.
+void Job::RecordRecovery() {
+  if (!run_.store || !run_.spools) return;
+  const Epoch last = run_.manifest.epoch;
+  run_.spools->RemoveEpochs([&](Epoch epoch) { return epoch > last || (epoch < last && !run_.manifest.rewound); });
+  if (last > 0) run_.store->MarkCommitted(last);
+  for (const Epoch epoch : run_.spools->Epochs()) run_.spools->RemoveSpools(epoch);
+}
 
-  manifest_.epoch = epoch;
-  manifest_.staged.clear();
-  for (const EpochReport::Read& read : report.reads) {
-    Overlay(manifest_.positions[plan_.steps[read.source].name], read.positions);
+void Job::StartWorkers() {
+  const Epoch first_epoch = run_.manifest.epoch + 1;
+  if (const std::optional<size_t> step = run_.plan.dead_letters) {
+    dead_letters_ =
+        std::make_unique<DeadLetters>(run_.plan.name, run_.ledgers[*step], first_epoch, run_.control.failed());
+    run_.policy.DivertTo(*dead_letters_);
   }
-  for (EpochReport::Prepared& write : report.writes) {
-    std::ranges::move(write.staged, std::back_inserter(manifest_.staged[plan_.steps[write.sink].name]));
-  }
-  if (store_) store_->Decide(manifest_);
+  dataflow_ =
+      std::make_unique<Dataflow>(run_.plan, run_.ledgers, routings_, run_.control, first_epoch, QueueBytes(run_.plan));
+  coordinator_ = std::make_unique<Coordinator>(run_, *dataflow_, dead_letters_.get());
+}
 
-  for (const PlanStep& step : plan_.steps) {
-    if (step.sink) step.sink->Commit(epoch, manifest_.staged[step.name]);
-  }
-  for (const EpochReport::Prepared& write : report.writes) ledgers_[write.sink].CountRows(write.rows);
-  if (store_) store_->MarkCommitted(epoch);
-
-  for (const PlanStep& step : plan_.steps) {
-    if (step.source) step.source->OnCheckpoint(manifest_.positions[step.name], last);
-  }
-  if (std::string progress = summary().ToString(); store_ && !last && progress != logged_progress_) {
-    LogInfo("checkpoint {} is complete: {}", epoch, progress);
-    logged_progress_ = std::move(progress);
+/// Voids the checkpoint of a batch job, and then the markers, which the checkpoint would miss.
+void Job::Finish() {
+  metadata_.finished = true;
+  run_.store->WriteMetadata(metadata_);
+  run_.errands.Start("markers", [this] {
+    for (const PlanStep& step : run_.plan.steps) {
+      try {
+        if (IsTransactional(step)) step.sink->Retire();
+      } catch (const RunError& error) {
+        LogWarning("all rows are committed, but markers that are no longer needed remain: {}", error.what());
+      }
+    }
+  });
+  constexpr std::chrono::seconds kPatience(10);
+  if (!run_.errands.Await(Clock::now() + kPatience).empty()) {
+    LogWarning("all rows are committed, but markers that are no longer needed may remain: a target does not answer");
+    run_.control.Fail(std::make_exception_ptr(RunError("the job has ended")));
   }
 }
 
-EpochReport Job::AwaitBarrier(Barrier barrier) {
-  const std::chrono::milliseconds timeout(plan_.env.checkpoint_timeout_ms);
-  control_.Inject(barrier);
-  dataflow_->WakeLanes();
-  std::optional<EpochReport> report = control_.WaitForReports(dataflow_->workers(), Clock::now() + timeout);
-  if (!report) {
-    throw RunError(
-        fmt::format("checkpoint {} did not complete within the checkpoint.timeout of {} ms: it is stuck in {}",
-                    barrier.epoch, timeout.count(), dataflow_->DescribeHoldUp(barrier.epoch)));
+void Job::TearDown() {
+  run_.errands.Join();
+  dataflow_.reset();
+  dead_letters_.reset();
+  // What a failed job of one epoch has staged is of no use, unless that epoch may have been decided.
+  const bool abandons = !succeeded_ && !run_.interval() && !(run_.store && run_.manifest.epoch > 0);
+  for (size_t index = 0; index < run_.plan.steps.size(); ++index) {
+    PlanStep& step = run_.plan.steps[index];
+    try {
+      if (abandons && routings_.contains(index) && !IsTransactional(step)) step.sink->Retire();
+    } catch (const RunError& error) {
+      Log(LogLevel::kWarning, error.what());
+    }
+    step.sink.reset();
   }
-  return std::move(*report);
+  shared_.clear();
 }
 
 }  // namespace etl

@@ -1,24 +1,22 @@
 #pragma once
 
 #include <cstddef>
-#include <deque>
+#include <cstdint>
+#include <functional>
+#include <future>
 #include <map>
 #include <memory>
-#include <optional>
 #include <stop_token>
 #include <string>
-#include <vector>
 
-#include "engine/checkpoint/store.h"
-#include "engine/plan/plan.h"
-#include "engine/runtime/dataflow.h"
+#include "engine/runtime/coordinator.h"
 
 namespace etl {
 
-/// One run of a plan: it resumes from the checkpoint, starts the threads, and coordinates their epochs.
+/// One run of a plan: it resumes from the checkpoint, recovers the sinks, runs the epochs, and cleans up.
 class Job {
  public:
-  enum class Ending { kFinished, kStopped };
+  using Ending = Coordinator::Ending;
 
   Job(Plan plan, FileSystem& files);
   /// Waits for the threads however long they take; see Close.
@@ -28,32 +26,41 @@ class Job {
   /// Throws the first failure of any thread.
   Ending Run(const std::stop_token& stop);
 
-  /// Waits for the threads to end after Run, and cleans up. Returns false if one is still stuck at the deadline, in a
-  /// call that cannot be interrupted; the process should then exit without destroying the job.
+  /// In place of Run: commits what the last checkpoint has left to commit, and reads nothing.
+  void Settle();
+
+  /// Waits for the threads to end, and cleans up. Returns false if one is still stuck at the deadline, in a call that
+  /// cannot be interrupted; the process should then exit without destroying the job.
   [[nodiscard]] bool Close(Deadline deadline);
 
   /// Safe on any thread.
-  Summary summary() const;
+  Summary summary() const { return run_.summary(); }
+  /// In this run. Call it after Run.
+  int64_t checkpoints_completed() const { return coordinator_ ? coordinator_->checkpoints_completed() : 0; }
 
  private:
-  void LoadCheckpoint();
+  void FailOnError(const std::function<void()>& work);
+  bool LoadCheckpoint();
   void StartSources();
-  std::map<size_t, Routing> OpenSinks(size_t buffer_bytes);
-  Ending Coordinate(const std::stop_token& stop);
-  void CloseEpoch(bool last);
-  EpochReport AwaitBarrier(Barrier barrier);
+  void OpenSinks();
+  void OpenSink(size_t step);
+  void RecordWriters();
+  void RecordRecovery();
+  void StartWorkers();
+  void Finish();
+  void TearDown();
 
-  Plan plan_;
-  FileSystem& files_;
-  Control control_;
-  SharedBySinks shared_;
-  std::deque<StepLedger> ledgers_;          // By step.
-  std::optional<checkpoint::Store> store_;  // Absent in a batch job without checkpoints.
+  RunState run_;
   checkpoint::Metadata metadata_;
-  checkpoint::Manifest manifest_;  // Of the last decided epoch.
-  std::vector<Sink*> sinks_to_abandon_;
-  std::string logged_progress_;
+  std::map<std::string, int64_t> earlier_writers_;
+  bool starts_over_ = false;
+  SharedBySinks shared_;
+  std::map<size_t, Routing> routings_;  // Of the sinks that are open, by step.
+  std::unique_ptr<DeadLetters> dead_letters_;
   std::unique_ptr<Dataflow> dataflow_;
+  std::unique_ptr<Coordinator> coordinator_;
+  bool succeeded_ = false;
+  std::future<void> closing_;
 };
 
 }  // namespace etl

@@ -2,29 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "engine/log.h"
 #include "engine/run_error.h"
 
 namespace etl {
-
-void StepLedger::Reject(const Origin& origin, std::string_view cause) {
-  const int64_t count = ++rejected_;
-  if (!step_.source || !step_.source->skips_bad_records()) {
-    throw RunError(fmt::format("{}: {} rejected the row: {}", origin.Describe(), step_.label, cause));
-  }
-  // A topic of nothing but bad records must not flood the log, nor ever fall silent.
-  constexpr int64_t kAlwaysLogged = 100;
-  if (count <= kAlwaysLogged || (count & (count - 1)) == 0) {
-    LogWarning("{}: {} skipped the record ({} so far): {}", origin.Describe(), step_.label, count, cause);
-  }
-}
-
-void Summary::Add(const StepLedger& ledger) {
-  if (ledger.step().source) read += ledger.rows() + ledger.filtered() + ledger.rejected();
-  if (ledger.step().sink) written.push_back({ledger.step().plugin, ledger.rows()});
-  filtered += ledger.filtered();
-  rejected += ledger.rejected();
-}
 
 std::string Summary::ToString() const {
   int64_t total = 0;
@@ -35,6 +15,63 @@ std::string Summary::ToString() const {
   }
   return fmt::format("{} rows read, {} written{}, {} filtered, {} rejected", read, total,
                      written.size() > 1 ? " (" + by_sink + ")" : "", filtered, rejected);
+}
+
+StepLedger::StepLedger(const Plan& plan, size_t step, Control& control, RejectPolicy& policy)
+    : index_(step), step_(plan.steps[step]), control_(control), policy_(policy) {
+  if (step_.source) role_ = Role::kSource;
+  if (step_.sink) role_ = step == plan.dead_letters ? Role::kDeadLetters : Role::kSink;
+}
+
+void StepLedger::Reject(Epoch epoch, const Origin& origin, std::string_view cause) {
+  if (role_ == Role::kDeadLetters) {
+    throw RunError(
+        fmt::format("{}: its dead letter cannot be stored in {}: {}", origin.Describe(), step_.label, cause));
+  }
+  CountRejected();
+  policy_.Reject(step_, epoch, origin, cause);
+}
+
+void StepLedger::AddTo(Summary& summary) const {
+  if (role_ == Role::kSource) summary.read += rows_ + filtered_ + rejected_;
+  if (role_ == Role::kSink) summary.written.push_back({step_.plugin, rows_});
+  summary.filtered += filtered_;
+  summary.rejected += rejected_;
+}
+
+void Account::Reject(const Origin& origin, std::string_view cause) {
+  ++rejected_;
+  ledger_.Reject(epoch_, origin, cause);
+}
+
+void Account::CountFiltered(int64_t records) {
+  filtered_ += records;
+  ledger_.CountFiltered(records);
+}
+
+void Account::Close(EpochReport& report) {
+  report.counts.push_back(
+      {ledger_.index(), {in_.exchange(0), out_.exchange(0), filtered_.exchange(0), rejected_.exchange(0)}});
+  ++epoch_;
+}
+
+void CheckBalance(const Plan& plan, Epoch epoch, const EpochLedger& ledger) {
+  const auto fail = [&](const std::string& finding) {
+    throw RunError(fmt::format(
+        "the ledger of checkpoint {} does not balance, so it was not taken: {}. This is a fault in etl-engine", epoch,
+        finding));
+  };
+  int64_t rejected = 0;
+  for (const auto& [name, counts] : ledger) {
+    if (!counts.balanced()) {
+      fail(fmt::format("{} rows reached \"{}\", of which {} went on, {} were filtered and {} rejected", counts.in, name,
+                       counts.out, counts.filtered, counts.rejected));
+    }
+    rejected += counts.rejected;
+  }
+  if (!plan.dead_letters) return;
+  const int64_t letters = ledger.at(plan.steps[*plan.dead_letters].name).out;
+  if (letters != rejected) fail(fmt::format("{} rows were rejected, and {} dead letters stored", rejected, letters));
 }
 
 }  // namespace etl

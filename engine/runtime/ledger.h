@@ -2,41 +2,17 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "engine/checkpoint/format.h"
 #include "engine/plan/plan.h"
 #include "engine/runtime/control.h"
+#include "engine/runtime/reject_policy.h"
 
 namespace etl {
-
-/// Counts the rows of one step on all lanes, and holds the one policy for rows that fail.
-class StepLedger final : public RowContext {
- public:
-  StepLedger(const PlanStep& step, Control& control) : step_(step), control_(control) {}
-
-  void Reject(const Origin& origin, std::string_view cause) override;
-  void CountRead(int64_t /*records*/) override {}
-  void CountFiltered(int64_t records) override { filtered_ += records; }
-  void Fail(std::exception_ptr failure) override { control_.Fail(std::move(failure)); }
-  bool Pause(Clock::duration duration) override { return control_.Pause(duration); }
-
-  /// Counts rows that a source gave, or that a sink was given in an epoch that is now committed.
-  void CountRows(int64_t rows) { rows_ += rows; }
-
-  const PlanStep& step() const { return step_; }
-  int64_t rows() const { return rows_; }
-  int64_t filtered() const { return filtered_; }
-  int64_t rejected() const { return rejected_; }
-
- private:
-  const PlanStep& step_;
-  Control& control_;
-  std::atomic<int64_t> rows_ = 0;
-  std::atomic<int64_t> filtered_ = 0;
-  std::atomic<int64_t> rejected_ = 0;
-};
 
 /// What became of the rows of a run. A row counts once in each branch that it takes.
 struct Summary {
@@ -50,9 +26,75 @@ struct Summary {
   int64_t filtered = 0;
   int64_t rejected = 0;
 
-  void Add(const StepLedger& ledger);
   /// "7 rows read, 4 written, 2 filtered, 1 rejected".
   std::string ToString() const;
 };
+
+/// Counts the rows of one step, on all threads and over the whole run.
+class StepLedger final : public StepContext {
+ public:
+  StepLedger(const Plan& plan, size_t step, Control& control, RejectPolicy& policy);
+
+  void Fail(std::exception_ptr failure) override { control_.Fail(std::move(failure)); }
+  bool Pause(Clock::duration duration) override { return control_.Pause(duration); }
+
+  /// Counts rows that a source gave, or that a sink stored in an epoch that is now committed.
+  void CountRows(int64_t rows) { rows_ += rows; }
+  void CountFiltered(int64_t rows) { filtered_ += rows; }
+  void CountRejected() { ++rejected_; }
+  void Reject(Epoch epoch, const Origin& origin, std::string_view cause);
+
+  size_t index() const { return index_; }
+  const PlanStep& step() const { return step_; }
+  void AddTo(Summary& summary) const;
+
+ private:
+  enum class Role { kSource, kTransform, kSink, kDeadLetters };
+
+  const size_t index_;
+  const PlanStep& step_;
+  Role role_ = Role::kTransform;
+  Control& control_;
+  RejectPolicy& policy_;
+  std::atomic<int64_t> rows_ = 0;
+  std::atomic<int64_t> filtered_ = 0;
+  std::atomic<int64_t> rejected_ = 0;
+};
+
+/// Counts the rows of one step on one worker, in the epoch that is open there.
+class Account final : public RowContext {
+ public:
+  Account(StepLedger& ledger, Epoch first_epoch) : ledger_(ledger), epoch_(first_epoch) {}
+
+  void Fail(std::exception_ptr failure) override { ledger_.Fail(std::move(failure)); }
+  bool Pause(Clock::duration duration) override { return ledger_.Pause(duration); }
+  void Reject(const Origin& origin, std::string_view cause) override;
+  void CountRead(int64_t records) override { in_ += records; }
+  void CountFiltered(int64_t records) override;
+
+  void CountIn(size_t rows) { in_ += static_cast<int64_t>(rows); }
+  void CountOut(size_t rows) { out_ += static_cast<int64_t>(rows); }
+
+  /// Gives the epoch's counts to the report, and opens the next epoch.
+  void Close(EpochReport& report);
+
+  StepLedger& ledger() const { return ledger_; }
+  const PlanStep& step() const { return ledger_.step(); }
+
+ private:
+  StepLedger& ledger_;
+  std::atomic<Epoch> epoch_;
+  std::atomic<int64_t> in_ = 0;
+  std::atomic<int64_t> out_ = 0;
+  std::atomic<int64_t> filtered_ = 0;
+  std::atomic<int64_t> rejected_ = 0;
+};
+
+/// The rows of one epoch, by the stable names of the steps.
+using EpochLedger = std::map<std::string, checkpoint::RowCounts>;
+
+/// Throws RunError unless each step's rows add up, and the dead letters, if the job has them, hold all rejected rows.
+/// The figures come from both ends of each step, so a row that vanishes or doubles in between shows here.
+void CheckBalance(const Plan& plan, Epoch epoch, const EpochLedger& ledger);
 
 }  // namespace etl

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "engine/crash_point.h"
 #include "engine/plugin/text_budget.h"
 
 namespace etl {
@@ -16,7 +17,6 @@ void Worker::Report(Barrier barrier, EpochReport report) {
 
 void WriterDriver::Write(const Batch& batch) {
   writer_->Write(batch);
-  epoch_rows_ += static_cast<int64_t>(batch.size());
   next_tick_ = writer_->Tick();
 }
 
@@ -25,15 +25,21 @@ Deadline WriterDriver::TickIfDue() {
   return next_tick_;
 }
 
-EpochReport::Prepared WriterDriver::Prepare(Epoch epoch) {
-  return {sink_, std::exchange(epoch_rows_, 0), writer_->Prepare(epoch).staged};
+void WriterDriver::Prepare(Epoch epoch, EpochReport& report) {
+  report.writes.push_back({sink_, writer_->Prepare(epoch)});
+  Pass(CrashPoint::kWriterPrepared);
 }
 
 Lane::Lane(Control& control, size_t source, SourceReader& reader, std::vector<Stage> stages, Epoch first_epoch)
-    : Worker(control), source_(source), reader_(reader), stages_(std::move(stages)), epoch_(first_epoch) {}
+    : Worker(control),
+      source_(source),
+      reader_(reader),
+      stages_(std::move(stages)),
+      epoch_(first_epoch),
+      way_{{stages_[source].account->step().name}} {}
 
 void Lane::Run() {
-  StepLedger& source = *stages_[source_].ledger;
+  Account& source = *stages_[source_].account;
   const std::stop_token failed = control().failed();
   bool finished = false;
   while (!failed.stop_requested()) {
@@ -47,8 +53,9 @@ void Lane::Run() {
     if (finished) {
       control().WaitForBarrier(epoch_, deadline);
     } else if (const std::optional<Batch> batch = reader_.Read(deadline)) {
-      source.CountRows(static_cast<int64_t>(batch->size()));
-      Forward(source.step(), *batch);
+      source.CountOut(batch->size());
+      source.ledger().CountRows(static_cast<int64_t>(batch->size()));
+      Forward(source.step(), *batch, way_, reader_.Branch());
     } else {
       finished = true;
       control().NoteLaneFinished();
@@ -60,13 +67,20 @@ void Lane::CloseWriters() {
   for (Stage& stage : stages_) stage.writer.reset();
 }
 
-void Lane::Forward(const PlanStep& from, const Batch& batch) {
-  if (batch.empty()) return;
-  for (const size_t consumer : from.consumers) {
+void Lane::Forward(const PlanStep& from, const Batch& rows, Way& way, Branch branch) {
+  if (rows.empty()) return;
+  const Batch batch = rows.WithRoute(way.route);
+  for (const size_t consumer : branch.empty() ? Branch(from.consumers) : branch.first(1)) {
     Stage& stage = stages_[consumer];
-    Enter(stage.ledger->step());
+    Enter(stage.account->step());
+    stage.account->CountIn(batch.size());
     if (stage.transform) {
-      Transform(stage, batch);
+      Way& onward = way.onward[consumer];
+      if (onward.route.empty()) {
+        onward.route = way.route;
+        onward.route.push_back(stage.account->step().name);
+      }
+      Transform(stage, batch, onward, branch.empty() ? branch : branch.subspan(1));
     } else if (stage.writer) {
       stage.writer->Write(batch);
     } else {
@@ -75,7 +89,7 @@ void Lane::Forward(const PlanStep& from, const Batch& batch) {
   }
 }
 
-void Lane::Transform(Stage& stage, const Batch& batch) {
+void Lane::Transform(Stage& stage, const Batch& batch, Way& way, Branch branch) {
   RowErrors errors;
   Batch output;
   try {
@@ -84,20 +98,21 @@ void Lane::Transform(Stage& stage, const Batch& batch) {
     assert(batch.size() > 1);
     std::vector<RowIndex> rows(batch.size());
     std::iota(rows.begin(), rows.end(), RowIndex{0});
-    Transform(stage, batch.Select(std::span(rows).first(rows.size() / 2)));
-    Transform(stage, batch.Select(std::span(rows).subspan(rows.size() / 2)));
+    Transform(stage, batch.Select(std::span(rows).first(rows.size() / 2)), way, branch);
+    Transform(stage, batch.Select(std::span(rows).subspan(rows.size() / 2)), way, branch);
     return;
   }
-  for (const RowErrors::Error& error : errors.errors()) stage.ledger->Reject(batch.origin(error.row), error.cause);
-  stage.ledger->CountFiltered(static_cast<int64_t>(batch.size() - output.size() - errors.errors().size()));
-  Forward(stage.ledger->step(), output);
+  for (const RowErrors::Error& error : errors.errors()) stage.account->Reject(batch.origin(error.row), error.cause);
+  stage.account->CountFiltered(static_cast<int64_t>(batch.size() - output.size() - errors.errors().size()));
+  stage.account->CountOut(output.size());
+  Forward(stage.account->step(), output, way, branch);
 }
 
 Deadline Lane::TickWriters() {
   Deadline deadline = kNever;
   for (Stage& stage : stages_) {
     if (!stage.writer) continue;
-    Enter(stage.ledger->step());
+    Enter(stage.account->step());
     deadline = std::min(deadline, stage.writer->TickIfDue());
   }
   return deadline;
@@ -112,29 +127,35 @@ void Lane::PassOn(Barrier barrier) {
   }
   for (Stage& stage : stages_) {
     if (!stage.writer) continue;
-    Enter(stage.ledger->step());
-    report.writes.push_back(stage.writer->Prepare(barrier.epoch));
+    Enter(stage.account->step());
+    stage.writer->Prepare(barrier.epoch, report);
+  }
+  for (Stage& stage : stages_) {
+    if (stage.account != nullptr) stage.account->Close(report);
   }
   Report(barrier, std::move(report));
   ++epoch_;
 }
 
-SinkWorker::SinkWorker(Control& control, const PlanStep& sink, Inbox& inbox, WriterDriver writer)
-    : Worker(control), inbox_(inbox), writer_(std::move(writer)), sink_(sink) {}
+SinkWorker::SinkWorker(Control& control, Account& account, Inbox& inbox, WriterDriver writer)
+    : Worker(control), inbox_(inbox), writer_(std::move(writer)), account_(account) {}
 
 void SinkWorker::Run() {
   const std::stop_token failed = control().failed();
   while (!failed.stop_requested()) {
-    Enter(sink_);
+    Enter(account_.step());
     const Deadline deadline = writer_->TickIfDue();
     Leave();
     const Inbox::Message message = inbox_.Pop(deadline, failed);
     if (failed.stop_requested()) return;
-    Enter(sink_);
+    Enter(account_.step());
     if (!message.batch.empty()) {
       writer_->Write(message.batch);
     } else if (const std::optional<Barrier> barrier = message.barrier) {
-      Report(*barrier, {.writes = {writer_->Prepare(barrier->epoch)}});
+      EpochReport report;
+      writer_->Prepare(barrier->epoch, report);
+      account_.Close(report);
+      Report(*barrier, std::move(report));
       if (barrier->last) return;
     }
   }

@@ -3,8 +3,10 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "engine/plan/plan.h"
@@ -41,7 +43,7 @@ class Worker {
   std::atomic<Epoch> reported_ = 0;
 };
 
-/// Drives a sink's writer: keeps its timer, and counts the rows of each epoch.
+/// Drives a sink's writer: keeps its timer, and reports what it prepares.
 class WriterDriver {
  public:
   WriterDriver(size_t sink, std::unique_ptr<SinkWriter> writer) : sink_(sink), writer_(std::move(writer)) {}
@@ -49,13 +51,12 @@ class WriterDriver {
   void Write(const Batch& batch);
   /// Returns when to be called again.
   Deadline TickIfDue();
-  EpochReport::Prepared Prepare(Epoch epoch);
+  void Prepare(Epoch epoch, EpochReport& report);
 
  private:
   size_t sink_;
   std::unique_ptr<SinkWriter> writer_;
   Deadline next_tick_ = kNever;
-  int64_t epoch_rows_ = 0;
 };
 
 /// Reads some splits of one source, and takes each batch through all the steps downstream of it.
@@ -63,7 +64,7 @@ class Lane final : public Worker {
  public:
   /// What a lane has for one step of the plan. A sink has either a writer or a sender.
   struct Stage {
-    StepLedger* ledger = nullptr;
+    Account* account = nullptr;
     std::unique_ptr<BoundTransform> transform;
     std::optional<WriterDriver> writer;
     std::optional<ExchangeSender> sender;
@@ -76,8 +77,15 @@ class Lane final : public Worker {
   void CloseWriters() override;
 
  private:
-  void Forward(const PlanStep& from, const Batch& batch);
-  void Transform(Stage& stage, const Batch& batch);
+  /// A way from the source to one step. A step behind a union has several.
+  struct Way {
+    Route route;
+    std::map<size_t, Way> onward;  // By consumer; each is added when first taken.
+  };
+  using Branch = std::span<const size_t>;  // See SourceReader::Branch.
+
+  void Forward(const PlanStep& from, const Batch& rows, Way& way, Branch branch);
+  void Transform(Stage& stage, const Batch& batch, Way& way, Branch branch);
   Deadline TickWriters();
   void PassOn(Barrier barrier);
 
@@ -85,12 +93,13 @@ class Lane final : public Worker {
   SourceReader& reader_;
   std::vector<Stage> stages_;
   Epoch epoch_;
+  Way way_;
 };
 
 /// Feeds one writer of a sink from behind an exchange.
 class SinkWorker final : public Worker {
  public:
-  SinkWorker(Control& control, const PlanStep& sink, Inbox& inbox, WriterDriver writer);
+  SinkWorker(Control& control, Account& account, Inbox& inbox, WriterDriver writer);
 
   void Run() override;
   void CloseWriters() override { writer_.reset(); }
@@ -98,7 +107,7 @@ class SinkWorker final : public Worker {
  private:
   Inbox& inbox_;
   std::optional<WriterDriver> writer_;
-  const PlanStep& sink_;
+  Account& account_;
 };
 
 }  // namespace etl

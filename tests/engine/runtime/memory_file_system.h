@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -52,11 +53,12 @@ class MemoryFileSystem final : public FileSystem {
   bool Exists(const std::string& path) override { return Read(path).has_value(); }
   std::vector<std::string> List(const std::string& folder) override {
     const std::lock_guard lock(mutex_);
-    std::vector<std::string> names;
+    const std::string lead = folder.ends_with('/') ? folder : folder + "/";
+    std::set<std::string> names;
     for (const auto& [path, file] : names_) {
-      if (IsIn(folder, path)) names.push_back(path.substr(path.rfind('/') + 1));
+      if (path.starts_with(lead)) names.insert(path.substr(lead.size(), path.find('/', lead.size()) - lead.size()));
     }
-    return names;
+    return {names.begin(), names.end()};
   }
   std::unique_ptr<WritableFile> Create(const std::string& path) override {
     const std::unique_lock lock = BeginChange();

@@ -1,0 +1,156 @@
+#include "engine/runtime/coordinator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "engine/crash_point.h"
+#include "engine/log.h"
+#include "engine/run_error.h"
+#include "engine/runtime/stamps.h"
+
+namespace etl {
+
+Coordinator::Coordinator(RunState& run, Dataflow& dataflow, DeadLetters* dead_letters)
+    : run_(run), dataflow_(dataflow), dead_letters_(dead_letters), first_epoch_(run.manifest.epoch + 1) {}
+
+Coordinator::Ending Coordinator::Run(const std::stop_token& stop) {
+  deadline_ = Clock::now() + run_.timeout();
+  if (run_.spools && !run_.spools->Epochs().empty()) TakeLateRefusals();
+  dataflow_.Start();
+  LogInfo("job \"{}\" is running on {} {}", run_.plan.name, dataflow_.lanes(),
+          dataflow_.lanes() == 1 ? "lane" : "lanes");
+
+  const std::optional<std::chrono::milliseconds> interval = run_.interval();
+  bool finished = false;
+  while (!workers_ended_) {
+    // The interval runs from the end of one checkpoint, so slow ones cannot crowd out the work.
+    finished = run_.control.WaitForLanes(dataflow_.lanes(), stop, interval ? Clock::now() + *interval : kNever);
+    const bool stopped = !finished && stop.stop_requested();
+    if (stopped && !interval) {
+      throw RunError(
+          "interrupted before the end of the input. Set checkpoint.interval to let a batch job stop and resume");
+    }
+    CloseEpoch(finished || stopped, finished);
+  }
+  if (has_late_refusals_) CloseEpoch(true, false);  // An epoch of nothing but their dead letters.
+  return finished ? Ending::kFinished : Ending::kStopped;
+}
+
+void Coordinator::CloseEpoch(bool last, bool input_ended) {
+  const Epoch epoch = run_.manifest.epoch + 1;
+  deadline_ = Clock::now() + run_.timeout();
+  Collect({epoch, last});
+  Balance(epoch, input_ended);
+  Pass(CrashPoint::kEpochPrepared);
+  Decide(epoch);
+  Pass(CrashPoint::kEpochDecided);
+  Commit(epoch);
+  Pass(CrashPoint::kSinksCommitted);
+  if (run_.store) {
+    run_.store->MarkCommitted(epoch);
+    Pass(CrashPoint::kCommitRecorded);
+  }
+  ++completed_;
+  if (run_.spools && run_.spools->RemoveSpools(epoch)) TakeLateRefusals();
+
+  for (const PlanStep& step : run_.plan.steps) {
+    if (step.source) step.source->OnCheckpoint(run_.manifest.positions[step.name], last);
+  }
+  if (std::string progress = run_.summary().ToString(); !last && progress != logged_progress_) {
+    LogInfo("checkpoint {} is complete: {}", epoch, progress);
+    logged_progress_ = std::move(progress);
+  }
+}
+
+void Coordinator::Collect(Barrier barrier) {
+  report_ = {};
+  if (!workers_ended_) {
+    run_.control.Inject(barrier);
+    dataflow_.WakeLanes();
+    std::optional<EpochReport> report = run_.control.WaitForReports(dataflow_.workers(), deadline_);
+    if (!report) FailOnTimeout(barrier.epoch, dataflow_.DescribeHoldUp(barrier.epoch));
+    report_ = std::move(*report);
+    workers_ended_ = barrier.last;
+  }
+  if (dead_letters_ == nullptr) return;
+  run_.errands.Start("the dead letters", [this] { dead_letters_->Prepare(report_); });
+  AwaitErrands(barrier.epoch);
+}
+
+void Coordinator::Balance(Epoch epoch, bool input_ended) {
+  const std::vector<PlanStep>& steps = run_.plan.steps;
+  int64_t read = 0;
+  for (const auto& [step, counts] : report_.counts) {
+    ledger_[steps[step].name] += counts;
+    if (steps[step].source) read += counts.in;
+  }
+  for (const auto& [sink, prepared] : report_.writes) ledger_[steps[sink].name].out += prepared.rows;
+  CheckBalance(run_.plan, epoch, ledger_);
+
+  int64_t rejected = 0;
+  for (const auto& [name, counts] : ledger_) rejected += counts.rejected;
+  run_.policy.Judge(read, rejected, input_ended);
+}
+
+void Coordinator::Decide(Epoch epoch) {
+  checkpoint::Manifest& manifest = run_.manifest;
+  const std::vector<PlanStep>& steps = run_.plan.steps;
+  manifest.epoch = epoch;
+  manifest.time_ms = UnixMillis();
+  manifest.rewound = false;
+  manifest.staged.clear();
+  for (const auto& [source, positions] : report_.reads) {
+    for (const auto& [split, position] : positions) manifest.positions[steps[source].name][split] = position;
+  }
+  for (auto& [sink, prepared] : report_.writes) {
+    std::ranges::move(prepared.staged, std::back_inserter(manifest.staged[steps[sink].name]));
+    for (const auto& [writer, marker] : prepared.markers) manifest.sinks[steps[sink].name].markers[writer] = marker;
+  }
+  for (const auto& [name, counts] : std::exchange(ledger_, {})) manifest.ledger[name] += counts;
+  if (run_.store) run_.store->Decide(manifest);
+  // Before the commit, so that no committed epoch leaves refusals behind that it has made dead letters of.
+  if (std::exchange(has_late_refusals_, false)) run_.spools->RemoveEpochs([&](Epoch old) { return old < epoch; });
+}
+
+void Coordinator::Commit(Epoch epoch) {
+  for (const PlanStep& step : run_.plan.steps) {
+    if (!step.sink) continue;
+    run_.errands.Start("the commit of " + step.label,
+                       [&step, epoch, staged = run_.manifest.staged[step.name]] { step.sink->Commit(epoch, staged); });
+  }
+  AwaitErrands(epoch);
+  for (const auto& [sink, prepared] : report_.writes) run_.ledgers[sink].CountRows(prepared.rows);
+}
+
+/// Their own epoch counted them as stored. The open one corrects that, and holds their dead letters.
+void Coordinator::TakeLateRefusals() {
+  const Epoch open = run_.manifest.epoch + 1;
+  run_.errands.Start("the dead letters", [this, open] {
+    run_.spools->ForEachRefusal([&](const std::string& sink, const Origin& origin, std::string_view cause) {
+      run_.policy.RejectLate(sink, open, origin, cause);
+      ledger_[sink] += {.out = -1, .rejected = 1};
+      has_late_refusals_ = true;
+      for (StepLedger& ledger : run_.ledgers) {
+        if (ledger.step().name != sink) continue;
+        ledger.CountRejected();
+        if (open > first_epoch_) ledger.CountRows(-1);
+      }
+    });
+  });
+  AwaitErrands(open - 1);
+}
+
+void Coordinator::AwaitErrands(Epoch epoch) {
+  if (const std::string stuck = run_.errands.Await(deadline_); !stuck.empty()) FailOnTimeout(epoch, stuck);
+}
+
+void Coordinator::FailOnTimeout(Epoch epoch, const std::string& stuck_in) const {
+  throw PassingError(
+      fmt::format("checkpoint {} did not complete within the checkpoint.timeout of {} ms: it is stuck in {}", epoch,
+                  run_.timeout().count(), stuck_in));
+}
+
+}  // namespace etl

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <optional>
+#include <utility>
+
+#include "engine/checkpoint/store.h"
+#include "engine/exactly_once/spool_folder.h"
+#include "engine/plan/plan.h"
+#include "engine/runtime/control.h"
+#include "engine/runtime/errands.h"
+#include "engine/runtime/ledger.h"
+
+namespace etl {
+
+/// What a Job, which starts and ends a run, shares with the Coordinator of its epochs.
+struct RunState {
+  RunState(Plan job_plan, FileSystem& job_files) : plan(std::move(job_plan)), files(job_files) {
+    for (size_t step = 0; step < plan.steps.size(); ++step) ledgers.emplace_back(plan, step, control, policy);
+  }
+
+  /// Nothing if the whole input is one epoch.
+  std::optional<std::chrono::milliseconds> interval() const {
+    constexpr int64_t kStreamingIntervalMs = 10'000;
+    if (!plan.env.checkpoint_interval_ms && plan.env.mode == JobMode::kBatch) return std::nullopt;
+    return std::chrono::milliseconds(plan.env.checkpoint_interval_ms.value_or(kStreamingIntervalMs));
+  }
+  std::chrono::milliseconds timeout() const { return std::chrono::milliseconds(plan.env.checkpoint_timeout_ms); }
+
+  Summary summary() const {
+    Summary summary;
+    for (const StepLedger& ledger : ledgers) ledger.AddTo(summary);
+    return summary;
+  }
+
+  Plan plan;
+  FileSystem& files;
+  Control control;
+  RejectPolicy policy{plan.env};
+  std::deque<StepLedger> ledgers;          // By step.
+  std::optional<checkpoint::Store> store;  // Absent in a batch job without checkpoints.
+  std::optional<SpoolFolder> spools;       // Likewise.
+  checkpoint::Manifest manifest;           // Of the last epoch that was decided, or is being.
+  Errands errands{control};
+};
+
+}  // namespace etl
