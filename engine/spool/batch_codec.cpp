@@ -211,6 +211,7 @@ Batch BatchDecoder::Decode(Input& in, const BufferPtr& bytes) {
   if (rows > std::numeric_limits<RowIndex>::max()) throw Damage("a batch has too many rows");
   Origins origins;
   origins.Reserve(rows);
+  std::vector<RowIndex> origin_of_row(rows);  // The many rows that one record may give share one copy of it.
   std::vector<RowKind> kinds;
   Origin origin;
   for (size_t row = 0; row < rows; ++row) {
@@ -220,12 +221,15 @@ Batch BatchDecoder::Decode(Input& in, const BufferPtr& bytes) {
       kinds.resize(rows, RowKind::kInsert);
       kinds[row] = static_cast<RowKind>(flags & kKindBits);
     }
-    origin.position = AfterStep(origin.position, in.Number());
+    const uint64_t step = in.Number();
+    origin.position = AfterStep(origin.position, step);
     if ((flags & kNewSplit) != 0) origin.split = DecodeSplit(in);
     if ((flags & kNewRoute) != 0) origin.route = DecodeRoute(in);
     if ((flags & kNewRecord) != 0) origin.record = in.Text();
-    origins.Add(origin);
+    if (row == 0 || step != 0 || (flags & ~kKindBits) != 0) origins.Add(origin);
+    origin_of_row[row] = static_cast<RowIndex>(origins.size() - 1);
   }
+  if (origins.size() != rows) origins = origins.Select(origin_of_row);
   std::vector<ColumnPtr> columns;
   columns.reserve(table_->columns.size());
   for (const Field& field : table_->columns) columns.push_back(DecodeColumn(field.type, rows, in, bytes));
