@@ -68,6 +68,80 @@ constexpr std::string_view kCommitV1 = R"({
   "crc32": "ad20ec9e"
 }
 )";
+
+// Files as format 2 has them, which is also what this release must write.
+constexpr std::string_view kMetadataV2 = R"({
+  "format": 2,
+  "job_id": "00ff",
+  "streaming": true,
+  "finished": false,
+  "sources": [
+    "Kafka:in"
+  ],
+  "sinks": [
+    "Jdbc<in"
+  ],
+  "writers": {
+    "Jdbc<in": 2
+  },
+  "crc32": "46c46908"
+}
+)";
+constexpr std::string_view kStartV2 = R"({
+  "format": 2,
+  "start": {
+    "t-0": {
+      "offset": 3
+    }
+  },
+  "crc32": "85c8ede9"
+}
+)";
+constexpr std::string_view kManifestV2 = R"({
+  "format": 2,
+  "epoch": 7,
+  "time_ms": 1700000000000,
+  "rewound": false,
+  "positions": {
+    "Kafka:in": {
+      "t-0": {
+        "offset": 13
+      }
+    }
+  },
+  "staged": {
+    "Jdbc<in": [
+      "0:5"
+    ]
+  },
+  "sinks": {
+    "Jdbc<in": {
+      "target": "shop.orders",
+      "columns": "id bigint",
+      "markers": {
+        "0": 7,
+        "1": 5
+      }
+    }
+  },
+  "ledger": {
+    "Kafka:in": {
+      "in": 10,
+      "out": 6,
+      "filtered": 3,
+      "rejected": 1
+    }
+  },
+  "crc32": "a2b35718"
+}
+)";
+constexpr std::string_view kCommitV2 = R"({
+  "format": 2,
+  "committed": 7,
+  "crc32": "0e766a37"
+}
+)";
+
 constexpr std::string_view kLaterFormat = R"({
   "format": 1000,
   "committed": 7,
@@ -81,6 +155,24 @@ TEST(CheckpointFormat, ReadsVersion1) {
   const Positions positions = {{"t-0", {{"cluster", "abc"}, {"offset", 9007199254740993}}}};
   EXPECT_EQ(DecodeManifest(kManifestV1, "f"), (Manifest{7, {{"Kafka:in", positions}}, {{"LocalFile<in", {"a.json"}}}}));
   EXPECT_EQ(DecodeCommit(kCommitV1, "f"), 7);
+}
+
+TEST(CheckpointFormat, ReadsAndWritesVersion2) {
+  const Metadata metadata{"00ff", true, false, {"Kafka:in"}, {"Jdbc<in"}, {{"Jdbc<in", 2}}};
+  const Manifest manifest{.epoch = 7,
+                          .positions = {{"Kafka:in", At(13)}},
+                          .staged = {{"Jdbc<in", {"0:5"}}},
+                          .sinks = {{"Jdbc<in", {"shop.orders", "id bigint", {{"0", 7}, {"1", 5}}}}},
+                          .ledger = {{"Kafka:in", {.in = 10, .out = 6, .filtered = 3, .rejected = 1}}},
+                          .time_ms = 1700000000000};
+  EXPECT_EQ(DecodeMetadata(kMetadataV2, "f"), metadata);
+  EXPECT_EQ(DecodeStart(kStartV2, "f"), At(3));
+  EXPECT_EQ(DecodeManifest(kManifestV2, "f"), manifest);
+  EXPECT_EQ(DecodeCommit(kCommitV2, "f"), 7);
+  EXPECT_EQ(EncodeMetadata(metadata), kMetadataV2);
+  EXPECT_EQ(EncodeStart(At(3)), kStartV2);
+  EXPECT_EQ(EncodeManifest(manifest), kManifestV2);
+  EXPECT_EQ(EncodeCommit(7), kCommitV2);
 }
 
 TEST(CheckpointFormat, RefusesALaterVersionAndAFileOfAnotherKind) {

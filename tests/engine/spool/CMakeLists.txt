@@ -1,0 +1,4 @@
+etl_add_test(
+  spool_test
+  SOURCES spool_test.cpp
+  LIBRARIES etl_engine)
