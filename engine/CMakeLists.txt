@@ -29,6 +29,7 @@ etl_add_library(
           formats/json_document.cpp
           formats/json_encoder.cpp
           formats/json_lexer.cpp
+          formats/text_encoder.cpp
           io/file_system.cpp
           log.cpp
           plan/dead_letter_rules.cpp
