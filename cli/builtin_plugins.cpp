@@ -4,6 +4,7 @@
 #include "connectors/file/local_file.h"
 #include "connectors/jdbc/jdbc.h"
 #include "connectors/kafka/kafka_source.h"
+#include "connectors/kafka/sink/kafka_sink.h"
 #include "transforms/plugins.h"
 
 namespace etl {
@@ -11,7 +12,8 @@ namespace etl {
 Registry BuiltinPlugins() {
   return {.sources = {KafkaSourcePlugin(), LocalFileSourcePlugin()},
           .transforms = {ReplacePlugin(), SplitPlugin(), SqlPlugin()},
-          .sinks = {BlackholeSinkPlugin(), ConsoleSinkPlugin(), JdbcSinkPlugin(), LocalFileSinkPlugin()}};
+          .sinks = {BlackholeSinkPlugin(), ConsoleSinkPlugin(), JdbcSinkPlugin(), KafkaSinkPlugin(),
+                    LocalFileSinkPlugin()}};
 }
 
 }  // namespace etl

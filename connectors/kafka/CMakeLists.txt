@@ -17,6 +17,15 @@ etl_add_library(
           mock_cluster.cpp
           partition_tracker.cpp
           security_settings.cpp
+          sink/failure.cpp
+          sink/kafka_sink.cpp
+          sink/markers.cpp
+          sink/producer.cpp
+          sink/record_encoder.cpp
+          sink/settings.cpp
+          sink/topic_admin.cpp
+          sink/topic_scan.cpp
+          sink/transactional_topic.cpp
           source_settings.cpp
           subscription.cpp
   PUBLIC etl_engine PkgConfig::RDKAFKA

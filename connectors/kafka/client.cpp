@@ -23,6 +23,7 @@ namespace etl::kafka {
 
 /// What librdkafka's callbacks touch. It outlives a client whose threads are slow to end.
 struct Client::State {
+  std::string servers;
   std::string mechanism;
   std::string username;
   std::string password;
@@ -131,7 +132,9 @@ void CheckSettings(const ClientSettings& settings) {
   rd_kafka_destroy(NewHandle(RD_KAFKA_CONSUMER, std::move(conf), offline));
 }
 
-Client::Client(rd_kafka_type_t type, const ClientSettings& settings) : state_(std::make_shared<State>()) {
+Client::Client(rd_kafka_type_t type, const ClientSettings& settings, OnDelivery on_delivery)
+    : state_(std::make_shared<State>()) {
+  state_->servers = settings.servers;
   state_->mechanism = settings.Get("sasl.mechanism");
   state_->username = settings.Get("sasl.username");
   state_->password = settings.Get("sasl.password");
@@ -142,6 +145,7 @@ Client::Client(rd_kafka_type_t type, const ClientSettings& settings) : state_(st
   rd_kafka_conf_set_opaque(conf.get(), state_.get());
   rd_kafka_conf_set_log_cb(conf.get(), OnLog);
   rd_kafka_conf_set_error_cb(conf.get(), OnError);
+  if (on_delivery) rd_kafka_conf_set_dr_msg_cb(conf.get(), on_delivery);
   rd_kafka_conf_interceptor_add_on_new(conf.get(), "etl-engine", OnNew, state_.get());
   handle_ = NewHandle(type, std::move(conf), settings);
 }
@@ -165,6 +169,25 @@ Handle<rd_kafka_topic_t> Client::Topic(const std::string& name) const {
   Handle<rd_kafka_topic_t> topic(rd_kafka_topic_new(handle_, name.c_str(), nullptr));
   if (!topic) throw RunError(fmt::format("cannot use the topic {}: {}", name, rd_kafka_err2str(rd_kafka_last_error())));
   return topic;
+}
+
+Handle<const rd_kafka_metadata_t> Client::Connect(rd_kafka_topic_t* topic) {
+  ConnectionTrouble latest{.cause = "no answer"};
+  bool all_down = false;
+  // The first waits are short, so that a refusal is reported at once.
+  for (const int millis : {250, 750, 2000, 5000}) {
+    const rd_kafka_metadata_t* reply = nullptr;
+    if (!rd_kafka_metadata(handle_, topic == nullptr, topic, &reply, millis)) {
+      return Handle<const rd_kafka_metadata_t>(reply);
+    }
+    const ConnectionTrouble trouble = TakeTrouble();
+    if (!trouble.cause.empty()) latest = trouble;
+    all_down |= trouble.all_down;
+    if (all_down && (trouble.refused || millis >= 2000)) break;
+  }
+  const std::string message = fmt::format("cannot connect to Kafka at {}: {}", state_->servers, latest.cause);
+  if (latest.refused) throw RunError(message);
+  throw PassingError(message);
 }
 
 ConnectionTrouble Client::TakeTrouble() {

@@ -49,8 +49,10 @@ struct FetchTraffic {
 /// One librdkafka client, whose notices go to our log. Safe on any thread.
 class Client {
  public:
+  using OnDelivery = void (*)(rd_kafka_t* client, const rd_kafka_message_t* message, void* opaque);
+
   /// Begins to connect when first used. Throws RunError.
-  Client(rd_kafka_type_t type, const ClientSettings& settings);
+  Client(rd_kafka_type_t type, const ClientSettings& settings, OnDelivery on_delivery = nullptr);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   /// Waits two seconds at most, whatever the brokers and the name service do.
@@ -58,6 +60,10 @@ class Client {
 
   rd_kafka_t* get() const { return handle_; }
   Handle<rd_kafka_topic_t> Topic(const std::string& name) const;
+
+  /// Waits for the first answer, about that topic or else about all. Throws within seconds: RunError if TLS or SASL
+  /// fails, and otherwise PassingError.
+  Handle<const rd_kafka_metadata_t> Connect(rd_kafka_topic_t* topic);
 
   /// The trouble since the last call. Call it now and then, or the reports pile up.
   ConnectionTrouble TakeTrouble();

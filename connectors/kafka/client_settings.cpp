@@ -91,6 +91,15 @@ std::optional<Property> TakeProperty(Properties& config, std::string_view key) {
   return property;
 }
 
+int64_t WholeNumber(const Property& property, int64_t min) {
+  int64_t number = 0;
+  if (!absl::SimpleAtoi(property.value, &number) || number < min) {
+    throw JobError(property.where, fmt::format("{} takes a whole number of at least {}, not {}", property.key, min,
+                                               Excerpt(property.value)));
+  }
+  return number;
+}
+
 ClientSettings TranslateClientSettings(const Located<std::string>& servers, Properties config, Warnings& warnings) {
   ClientSettings settings{.servers = CheckedServers(servers)};
   const Location where = config.empty() ? servers.where : config.front().where;

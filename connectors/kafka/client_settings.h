@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -29,5 +30,8 @@ bool IsSecurityKey(std::string_view key);
 
 /// Removes the key from `config`, and returns it if it was there.
 std::optional<Property> TakeProperty(Properties& config, std::string_view key);
+
+/// Throws JobError unless the value is a whole number of at least `min`.
+int64_t WholeNumber(const Property& property, int64_t min);
 
 }  // namespace etl::kafka

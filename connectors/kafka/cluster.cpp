@@ -88,28 +88,9 @@ Cluster::Cluster(const SourceSettings& settings)
       client_(RD_KAFKA_CONSUMER, ControlSettings(settings)),
       commit_replies_(rd_kafka_queue_new(client_.get())) {
   for (const std::string& topic : settings.subscription.topics()) listed_topics_.push_back(client_.Topic(topic));
-  Connect();
-}
-
-void Cluster::Connect() {
-  std::string cause = "no answer";
-  bool all_down = false;
-  // The first waits are short, so that a refusal is reported at once.
-  for (const int millis : {250, 750, 2000, 5000}) {
-    const rd_kafka_metadata_t* reply = nullptr;
-    rd_kafka_topic_t* const topic = listed_topics_.empty() ? nullptr : listed_topics_.front().get();
-    if (!rd_kafka_metadata(client_.get(), topic == nullptr, topic, &reply, millis)) {
-      const Handle<const rd_kafka_metadata_t> metadata(reply);
-      broker_count_ = std::max(1, metadata->broker_cnt);
-      id_ = LatestClusterId(client_);
-      return;
-    }
-    const ConnectionTrouble trouble = client_.TakeTrouble();
-    if (!trouble.cause.empty()) cause = trouble.cause;
-    all_down |= trouble.all_down;
-    if (all_down && (trouble.refused || millis >= 2000)) break;
-  }
-  throw RunError(fmt::format("cannot connect to Kafka at {}: {}", settings_.client.servers, cause));
+  const auto metadata = client_.Connect(listed_topics_.empty() ? nullptr : listed_topics_.front().get());
+  broker_count_ = std::max(1, metadata->broker_cnt);
+  id_ = LatestClusterId(client_);
 }
 
 bool Cluster::AddPartitions(rd_kafka_topic_t* only_topic, Timeout timeout, Leaders& leaders) {
@@ -192,9 +173,11 @@ OffsetMap Cluster::GroupOffsets(const std::vector<PartitionId>& partitions) {
                            error == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
                            cause.find("authorization") != std::string::npos;
     if (forbidden || Clock::now() >= deadline) {
-      throw RunError(fmt::format("cannot read the offsets of the consumer group {} from Kafka at {}: {}",
-                                 settings_.group, settings_.client.servers,
-                                 cause.empty() ? rd_kafka_err2str(error) : cause));
+      const std::string message =
+          fmt::format("cannot read the offsets of the consumer group {} from Kafka at {}: {}", settings_.group,
+                      settings_.client.servers, cause.empty() ? rd_kafka_err2str(error) : cause);
+      if (forbidden) throw RunError(message);
+      throw PassingError(message);
     }
     std::this_thread::sleep_for(Timeout(100));
   }

@@ -45,7 +45,6 @@ class Cluster {
   bool AwaitCommits(Timeout timeout);
 
  private:
-  void Connect();
   bool AddPartitions(rd_kafka_topic_t* only_topic, Timeout timeout, Leaders& leaders);
   void OnCommitted(rd_kafka_resp_err_t error, const rd_kafka_topic_partition_list_t* offsets);
 

@@ -30,6 +30,18 @@ struct PartitionLoad {
   size_t bytes = 0;
 };
 
+/// What a sink wrote to the embedded cluster would end with the process, and its real cluster is not for a trial run.
+void RefuseKafkaSinks(const JobSpec& job) {
+  const auto refuse = [](const StepSpec& step) {
+    if (step.kind != StepKind::kSink || !EqualsIgnoringCase(step.plugin, "Kafka")) return;
+    throw JobError(step.where,
+                   "--embedded-kafka cannot stand in for the cluster of a Kafka sink, and will not write to "
+                   "the real one; for this run, use a Console or LocalFile sink");
+  };
+  for (const StepSpec& step : job.steps) refuse(step);
+  if (job.dead_letters) refuse(*job.dead_letters);
+}
+
 void PointAt(const std::string& servers, JobSpec& job) {
   for (StepSpec& step : job.steps) {
     if (!IsKafkaSource(step)) continue;
@@ -135,11 +147,13 @@ EmbeddedCluster::EmbeddedCluster(std::span<const std::string> loads)
 EmbeddedCluster::~EmbeddedCluster() = default;
 
 void EmbeddedCluster::Redirect(JobSpec& job) {
+  RefuseKafkaSinks(job);
   implementation_->CheckReaders(job);
   PointAt(implementation_->Start(), job);
 }
 
 void EmbeddedCluster::RedirectForCheck(JobSpec& job) const {
+  RefuseKafkaSinks(job);
   implementation_->CheckReaders(job);
   PointAt("embedded.invalid:9092", job);
 }

@@ -17,7 +17,7 @@ class EmbeddedCluster {
   ~EmbeddedCluster();
 
   /// Starts the cluster, loads it, and makes the job's Kafka sources read all of it. Call it once. Throws JobError
-  /// unless the sources read just the loaded topics, and RunError if the cluster fails.
+  /// unless the sources read just the loaded topics and no sink is Kafka, and RunError if the cluster fails.
   void Redirect(JobSpec& job);
   /// The same for a job that is only checked: starts nothing.
   void RedirectForCheck(JobSpec& job) const;

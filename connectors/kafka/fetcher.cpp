@@ -100,8 +100,8 @@ void Fetcher::CheckConnection() {
     trouble_ = cause;
   }
   if (bytes == bytes_at_trouble_ && Clock::now() - troubled_since_ >= settings_.unavailable_timeout) {
-    throw RunError(fmt::format("cannot fetch from Kafka: {}; gave up after {} ms (unavailable.timeout-millis)",
-                               trouble_, settings_.unavailable_timeout.count()));
+    throw PassingError(fmt::format("cannot fetch from Kafka: {}; gave up after {} ms (unavailable.timeout-millis)",
+                                   trouble_, settings_.unavailable_timeout.count()));
   }
 }
 

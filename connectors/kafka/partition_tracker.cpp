@@ -69,7 +69,7 @@ Positions PartitionTracker::Start(const std::optional<Positions>& saved) {
   const bool all_led = std::ranges::none_of(leaders_, [](const auto& entry) { return entry.second.empty(); });
   if (!problem.empty() && none_answers && all_led) {
     const std::string cause = cluster_.TakeTrouble().cause;
-    throw RunError(
+    throw PassingError(
         fmt::format("{}{}{}; check the broker's advertised.listeners", problem, cause.empty() ? "" : ": ", cause));
   }
 
@@ -92,7 +92,8 @@ Positions PartitionTracker::Start(const std::optional<Positions>& saved) {
 void PartitionTracker::ListAtStart() {
   const std::string& servers = settings_.client.servers;
   auto listed = cluster_.ListPartitions(2 * kRequestTimeout);
-  if (!listed) throw RunError(fmt::format("Kafka at {} does not answer: {}", servers, cluster_.TakeTrouble().cause));
+  if (!listed)
+    throw PassingError(fmt::format("Kafka at {} does not answer: {}", servers, cluster_.TakeTrouble().cause));
   leaders_ = std::move(*listed);
 
   const Subscription& subscription = settings_.subscription;
@@ -327,7 +328,7 @@ void PartitionTracker::Watch() {
     if (!cause.empty()) problem += fmt::format(" ({})", cause);
     const auto limit = settings_.unavailable_timeout;
     if (Clock::now() - troubled_since >= limit) {
-      throw RunError(fmt::format("{}; gave up after {} ms (unavailable.timeout-millis)", problem, limit.count()));
+      throw PassingError(fmt::format("{}; gave up after {} ms (unavailable.timeout-millis)", problem, limit.count()));
     }
     if (now >= next_warning) {
       LogWarning("{}; waiting for up to {} ms in all", problem, limit.count());

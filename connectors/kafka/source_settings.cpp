@@ -1,6 +1,5 @@
 #include "connectors/kafka/source_settings.h"
 
-#include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -22,15 +21,6 @@ constexpr std::string_view kIdleConsumerKeys[] = {
 constexpr std::string_view kManagedConsumerKeys[] = {"queued.min.messages", "queued.max.messages.kbytes",
                                                      "message.max.bytes",   "enable.partition.eof",
                                                      "enabled_events",      "log.queue"};
-
-int64_t WholeNumber(const Property& property, int64_t min) {
-  int64_t number = 0;
-  if (!absl::SimpleAtoi(property.value, &number) || number < min) {
-    throw JobError(property.where, fmt::format("{} takes a whole number of at least {}, not {}", property.key, min,
-                                               Excerpt(property.value)));
-  }
-  return number;
-}
 
 OffsetReset ReadOffsetReset(const Property& property) {
   const std::string value = AsciiUpper(TrimBlanks(property.value));

@@ -30,6 +30,8 @@ bool IsTopicName(std::string_view name) {
   return !name.empty() && name.size() <= 249 && name != "." && name != ".." && std::ranges::all_of(name, allowed);
 }
 
+bool IsInternalTopic(std::string_view name) { return std::ranges::count(kInternalTopics, name) > 0; }
+
 Subscription::Subscription(const Located<std::string>& topic, bool is_pattern) : text_(topic.value) {
   if (is_pattern) {
     int error = 0;
@@ -64,7 +66,7 @@ Subscription::Subscription(const Located<std::string>& topic, bool is_pattern) :
 
 bool Subscription::Includes(std::string_view topic) const {
   if (!pattern_) return std::ranges::find(topics_, topic) != topics_.end();
-  if (std::ranges::count(kInternalTopics, topic) > 0) return false;
+  if (IsInternalTopic(topic)) return false;
   pcre2_match_data* const match = pcre2_match_data_create(1, nullptr);
   const int result = pcre2_match(static_cast<const pcre2_code*>(pattern_.get()),
                                  reinterpret_cast<PCRE2_SPTR>(topic.data()), topic.size(), 0, 0, match, nullptr);

@@ -11,6 +11,10 @@ namespace etl::kafka {
 
 /// Whether Kafka allows a topic of this name.
 bool IsTopicName(std::string_view name);
+inline constexpr std::string_view kTopicNameRule = "a topic's name has up to 249 letters, digits, '.', '_' and '-'";
+
+/// Whether the brokers keep their own state in the topic.
+bool IsInternalTopic(std::string_view name);
 
 /// The topics that a source reads: a list, or all that match a pattern. Safe on any thread.
 class Subscription {

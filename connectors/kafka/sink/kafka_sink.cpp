@@ -1,0 +1,126 @@
+#include "connectors/kafka/sink/kafka_sink.h"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+
+#include "connectors/kafka/sink/producer.h"
+#include "connectors/kafka/sink/record_encoder.h"
+#include "connectors/kafka/sink/settings.h"
+#include "connectors/kafka/sink/topic_scan.h"
+#include "connectors/kafka/sink/transactional_topic.h"
+#include "engine/exactly_once/transactions.h"
+
+namespace etl::kafka {
+namespace {
+
+/// Sends rows as they come. An epoch ends only when the brokers have acknowledged them all.
+class AtLeastOnceWriter final : public SinkWriter {
+ public:
+  AtLeastOnceWriter(const SinkSettings& settings, size_t buffer_bytes, RowContext& context)
+      : context_(context), encoder_(settings), producer_(settings, buffer_bytes, context) {}
+
+  void Write(const Batch& batch) override {
+    RowErrors unencoded;
+    encoder_.Encode(batch, rows_, unencoded);
+    for (const auto& [row, cause] : unencoded.errors()) context_.Reject(batch.origin(row), cause);
+    RowErrors refused;
+    producer_.Send(rows_, refused);
+    for (const auto& [row, cause] : refused.errors()) context_.Reject(rows_.origins[row], cause);
+    rows_.Clear();
+  }
+
+  Deadline Tick() override { return producer_.Poll() ? Clock::now() + std::chrono::milliseconds(100) : kNever; }
+
+  Prepared Prepare(Epoch /*epoch*/) override {
+    producer_.Flush();
+    return {.rows = producer_.TakeDelivered()};
+  }
+
+ private:
+  RowContext& context_;
+  RecordEncoder encoder_;
+  Producer producer_;
+  EncodedRows rows_;
+};
+
+class KafkaSink final : public Sink {
+ public:
+  KafkaSink(const SinkOptions& options, const PluginContext& context)
+      : settings_(ResolveSinkSettings(options, context)), encoder_(settings_) {}
+
+  Guarantee guarantee() const override {
+    if (!settings_.exactly_once) return {.promise = "at least once", .strengthen = "semantics = EXACTLY_ONCE"};
+    return {.promise = "exactly once for consumers with isolation.level = read_committed", .transactional = true};
+  }
+
+  std::string target() const override {
+    if (!settings_.topic_column) return "topic " + settings_.topic;
+    return "the topics in the column " + settings_.input->columns[*settings_.topic_column].name;
+  }
+
+  Routing Open(const SinkRun& run, const Decided& decided) override {
+    Routing routing{.single_writer = settings_.partition.has_value()};
+    if (!settings_.key_columns.empty()) {
+      routing.hash_keys = [this](const Batch& batch, std::span<uint64_t> hashes) { encoder_.HashKeys(batch, hashes); };
+    }
+    const int writers = routing.single_writer ? 1 : run.parallelism;
+    writer_bytes_ = run.buffer_bytes / writers;
+
+    Producer probe(settings_, writer_bytes_, run.context);
+    probe.CheckTopic();
+    if (!settings_.exactly_once) return routing;
+
+    topic_.emplace(settings_, probe.client(), run, writers);
+    transactions_.emplace(*topic_,
+                          TransactionalTarget::Settings{
+                              .name = fmt::format("Kafka at {}, {}", settings_.producer.servers, target()),
+                              .input = settings_.input,
+                              .writers = writers,
+                              .retry_timeout = std::chrono::ceil<std::chrono::seconds>(settings_.unavailable_timeout),
+                              .retries = kReplaysOfATimedOutTransaction},
+                          run, decided);
+    return routing;
+  }
+
+  std::unique_ptr<SinkWriter> CreateWriter(int index, RowContext& context) override {
+    if (transactions_) return transactions_->CreateWriter(index, context);
+    return std::make_unique<AtLeastOnceWriter>(settings_, writer_bytes_, context);
+  }
+
+  void Commit(Epoch epoch, const Staged& /*staged*/) override {
+    if (transactions_) transactions_->Commit(epoch);
+  }
+
+  void Retire() override {
+    if (transactions_) transactions_->Retire();
+  }
+
+  std::unique_ptr<RowScan> Scan(StepContext& context) const override {
+    if (settings_.topic_column || settings_.format != Format::kJson) return nullptr;
+    return ScanTopic(settings_, context);
+  }
+
+ private:
+  /// Each has twice the time of the last, so these are allowed however long they take.
+  static constexpr int kReplaysOfATimedOutTransaction = 3;
+
+  const SinkSettings settings_;
+  const RecordEncoder encoder_;
+
+  // Set by Open.
+  size_t writer_bytes_ = 0;
+  std::optional<TransactionalTopic> topic_;
+  std::optional<Transactions> transactions_;
+};
+
+}  // namespace
+}  // namespace etl::kafka
+
+namespace etl {
+
+Plugin<Sink> KafkaSinkPlugin() { return MakePlugin<Sink, kafka::KafkaSink>(kafka::SinkOptionSpec()); }
+
+}  // namespace etl
