@@ -1,4 +1,5 @@
 find_package(absl REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(SQLite3 REQUIRED)
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq>=14)
 find_library(MYSQLCPPCONN_LIBRARY mysqlcppconn REQUIRED)
@@ -9,11 +10,16 @@ etl_add_library(
           delivery.cpp
           driver_parameters.cpp
           endpoint.cpp
+          exactly_once.cpp
           key_hash.cpp
+          marker_table.cpp
           mysql_connection.cpp
+          neighbours.cpp
           postgres_connection.cpp
           query.cpp
           row_encoder.cpp
+          scan.cpp
+          session_locks.cpp
           settings.cpp
           sink.cpp
           sql_text.cpp
@@ -21,4 +27,4 @@ etl_add_library(
           target.cpp
           writer.cpp
   PUBLIC etl_engine
-  PRIVATE etl_tls absl::time PkgConfig::libpq SQLite::SQLite3 ${MYSQLCPPCONN_LIBRARY})
+  PRIVATE etl_tls absl::time OpenSSL::Crypto PkgConfig::libpq SQLite::SQLite3 ${MYSQLCPPCONN_LIBRARY})

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "engine/run_error.h"
+
 namespace etl::jdbc {
 namespace {
 
@@ -21,6 +23,11 @@ std::string OnOneLine(std::string_view message) {
 
 DatabaseError::DatabaseError(Fault fault, std::string_view message)
     : std::runtime_error(OnOneLine(message)), fault_(fault) {}
+
+void DatabaseError::Escalate(const std::string& message) const {
+  if (fault_ == Fault::kPassing) throw PassingError(message);
+  throw RunError(message);
+}
 
 Fault MySqlFault(int code, std::string_view sql_state) {
   constexpr int kPassingCodes[] = {
@@ -49,9 +56,9 @@ Fault MySqlFault(int code, std::string_view sql_state) {
 
 Fault PostgresFault(std::string_view sql_state) {
   const auto begins = [&](std::string_view prefix) { return sql_state.starts_with(prefix); };
-  // Connection, rollback, too many connections, lock timeout, cancelled, shutdown, and the idle timeouts.
-  constexpr std::string_view kPassingStates[] = {"080",   "40",    "53300", "55P03", "57014",
-                                                 "57P01", "57P02", "57P03", "57P05", "25P03"};
+  // Connection, rollback, too many connections, lock timeout, cancelled, shutdown, and the session's timeouts.
+  constexpr std::string_view kPassingStates[] = {"080",   "40",    "53300", "55P03", "57014", "57P01",
+                                                 "57P02", "57P03", "57P05", "25P03", "25P04"};
   // Cardinality, data, constraint, view check, too large for an index, and RAISE.
   constexpr std::string_view kRowStates[] = {"21", "22", "23", "44", "54000", "P0001"};
   if (std::ranges::any_of(kPassingStates, begins)) return Fault::kPassing;

@@ -30,6 +30,8 @@ class DatabaseError : public std::runtime_error {
   DatabaseError(Fault fault, std::string_view message);
 
   Fault fault() const { return fault_; }
+  /// Throws `message` as a PassingError if the fault is a passing one, and else as a RunError.
+  [[noreturn]] void Escalate(const std::string& message) const;
 
  private:
   Fault fault_;
@@ -49,12 +51,18 @@ class Connection {
 
   virtual Rows Execute(const std::string& sql) = 0;
 
+  /// Begins to read a result of any size, as it is at this moment. After that the connection serves only Fetch.
+  virtual void Select(const std::string& sql) = 0;
+  /// Replaces `row` with the next one. Returns false, once, at the end.
+  virtual bool Fetch(std::vector<std::optional<std::string>>& row) = 0;
+
   /// Nothing if there is no such table.
   virtual std::optional<TableInfo> Describe(const TableName& table) = 0;
   /// Creates the table, and its schema, unless they exist.
   virtual void Create(const TableName& name, const Table& table) = 0;
 
-  /// Makes the statement the one that Send runs. It must outlive the connection.
+  /// Makes the statement the one that Send runs. It must outlive the connection's use. Statements may take turns, in
+  /// one transaction too, but not under a savepoint.
   virtual void Prepare(const Statement& statement) = 0;
   /// The size of the largest encoded row that the prepared statement can take.
   virtual size_t MaxRowBytes() const { return 1'000'000'000; }

@@ -19,7 +19,45 @@ std::chrono::milliseconds Backoff(int retry) {
   return std::chrono::milliseconds(longest / 2 + std::random_device()() % (longest / 2));
 }
 
+/// A trigger may have ended the transaction. The rollback's error would then hide the cause.
+void UndoRefused(Connection& connection, const std::string& rollback, const DatabaseError& refusal) {
+  try {
+    connection.Execute(rollback);
+  } catch (const DatabaseError& error) {
+    if (error.fault() == Fault::kPassing) throw;
+    throw DatabaseError(
+        Fault::kLasting,
+        fmt::format("{}; the row cannot be left out, since the database rolled back the whole transaction",
+                    refusal.what()));
+  }
+}
+
 }  // namespace
+
+void RowSender::SendAll(const EncodedRows& rows, size_t begin, size_t end) const {
+  while (begin < end) {
+    check();
+    begin = connection.Send(rows, begin, end);
+  }
+}
+
+void RowSender::SendAroundBadRows(const EncodedRows& rows, size_t begin, size_t end) const {
+  for (size_t run = end - begin; begin < end;) {
+    run = std::min(run, end - begin);
+    connection.Execute("SAVEPOINT etl_run");
+    try {
+      SendAll(rows, begin, begin + run);
+      begin += run;
+      run *= 2;
+    } catch (const DatabaseError& error) {
+      if (error.fault() != Fault::kRow) throw;
+      UndoRefused(connection, "ROLLBACK TO SAVEPOINT etl_run", error);
+      if (run == 1) refuse(begin++, error);
+      run = std::max<size_t>(run / 2, 1);
+    }
+    connection.Execute("RELEASE SAVEPOINT etl_run");
+  }
+}
 
 int64_t Courier::Deliver(const EncodedRows& rows) {
   rejected_.clear();
@@ -45,8 +83,8 @@ void Courier::DeliverWithRetries(const EncodedRows& rows) {
       if (error.fault() != Fault::kPassing) throw RunError(fmt::format("{}: {}", destination_.name, error.what()));
       if (retry == 0) give_up = Clock::now() + destination_.retry_timeout;
       if (retry >= destination_.retries && Clock::now() >= give_up) {
-        throw RunError(fmt::format("{}: {}; gave up after {} retries (see retry_timeout_sec)", destination_.name,
-                                   error.what(), retry));
+        throw PassingError(fmt::format("{}: {}; gave up after {} retries (see retry_timeout_sec)", destination_.name,
+                                       error.what(), retry));
       }
       PauseUnlessFailed({});
       LogWarning("{}: {}; retrying a batch of {} rows", destination_.name, error.what(), rows.size());
@@ -57,70 +95,37 @@ void Courier::DeliverWithRetries(const EncodedRows& rows) {
 
 void Courier::Transact(const EncodedRows& rows) {
   if (!connection_) connection_ = destination_.connect();
+  const RowSender sender{.connection = *connection_,
+                         .refuse = [&](size_t row, const DatabaseError& cause) { Reject(rows, row, cause); },
+                         .check = [&] { PauseUnlessFailed({}); }};
   connection_->Begin();
   if (rejected_.empty()) {
     try {
-      SendAll(rows, 0, rows.size());
+      sender.SendAll(rows, 0, rows.size());
     } catch (const DatabaseError& error) {
       if (error.fault() != Fault::kRow) throw;
       rejected_.resize(rows.size());
-      Undo("ROLLBACK", error);
+      UndoRefused(*connection_, "ROLLBACK", error);
       connection_->Begin();
     }
   }
-  if (!rejected_.empty()) SendAroundBadRows(rows);
+  // An earlier try may have rejected some rows already.
+  for (size_t begin = 0; begin < rejected_.size();) {
+    size_t end = begin;
+    while (end < rejected_.size() && !rejected_[end]) ++end;
+    sender.SendAroundBadRows(rows, begin, end);
+    begin = end + 1;
+  }
   PauseUnlessFailed({});
   commit_in_doubt_ = true;
   connection_->Execute("COMMIT");
 }
 
-void Courier::SendAll(const EncodedRows& rows, size_t begin, size_t end) {
-  while (begin < end) {
-    PauseUnlessFailed({});
-    begin = connection_->Send(rows, begin, end);
-  }
-}
-
-/// Sends runs of rows, each under a savepoint. A run that is refused is halved, down to the one bad row, and after a
-/// run that is accepted the next is twice as long. So each row meets the table as all rows before it left it.
-void Courier::SendAroundBadRows(const EncodedRows& rows) {
-  size_t run = std::max<size_t>(rows.size() / 2, 1);
-  for (size_t begin = 0; begin < rows.size();) {
-    if (rejected_[begin]) {
-      ++begin;
-      continue;
-    }
-    size_t end = begin + 1;
-    while (end < std::min(begin + run, rows.size()) && !rejected_[end]) ++end;
-    connection_->Execute("SAVEPOINT etl_run");
-    try {
-      SendAll(rows, begin, end);
-      begin = end;
-      run = std::min(2 * run, rows.size());
-    } catch (const DatabaseError& error) {
-      if (error.fault() != Fault::kRow) throw;
-      Undo("ROLLBACK TO SAVEPOINT etl_run", error);
-      if (end - begin == 1) {
-        rejected_[begin] = true;
-        context_.Reject(
-            rows.origins[begin],
-            fmt::format("{}: {}{}", destination_.name, error.what(),
-                        commit_in_doubt_ ? "; an earlier commit whose answer was lost may have stored it" : ""));
-      }
-      run = std::max<size_t>((end - begin) / 2, 1);
-    }
-    connection_->Execute("RELEASE SAVEPOINT etl_run");
-  }
-}
-
-/// A trigger may have ended the transaction. The rollback's error would then hide the cause.
-void Courier::Undo(const std::string& rollback, const DatabaseError& refusal) {
-  try {
-    connection_->Execute(rollback);
-  } catch (const DatabaseError& error) {
-    if (error.fault() == Fault::kPassing) throw;
-    throw DatabaseError(Fault::kLasting, refusal.what());
-  }
+void Courier::Reject(const EncodedRows& rows, size_t row, const DatabaseError& cause) {
+  rejected_[row] = true;
+  context_.Reject(rows.origins[row],
+                  fmt::format("{}: {}{}", destination_.name, cause.what(),
+                              commit_in_doubt_ ? "; an earlier commit whose answer was lost may have stored it" : ""));
 }
 
 void Courier::PauseUnlessFailed(Clock::duration duration) {

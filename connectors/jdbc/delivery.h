@@ -12,6 +12,20 @@
 
 namespace etl::jdbc {
 
+/// Sends rows into an open transaction, leaving out those that the database refuses.
+struct RowSender {
+  Connection& connection;
+  std::function<void(size_t row, const DatabaseError& cause)> refuse;
+  /// Called before each exchange with the database. May throw.
+  std::function<void()> check = [] {};
+
+  /// Throws at the first refusal.
+  void SendAll(const EncodedRows& rows, size_t begin, size_t end) const;
+  /// Sends runs of rows, each under a savepoint. A run that is refused is halved, down to the one bad row, and after a
+  /// run that is accepted the next is twice as long. So each row meets the table as all rows before it left it.
+  void SendAroundBadRows(const EncodedRows& rows, size_t begin, size_t end) const;
+};
+
 /// Where batches go, and how hard to try.
 struct Destination {
   std::string name;  // For messages.
@@ -28,16 +42,14 @@ class Courier {
   Courier(Destination destination, RowContext& context) : destination_(std::move(destination)), context_(context) {}
 
   /// Applies the rows in order, in one transaction, and hands each that the database refuses to the context. Retries
-  /// through passing faults. Throws RunError, with the transaction rolled back, at any other or when the job has
-  /// failed. Returns how many rows were stored.
+  /// through passing faults, and throws PassingError if they outlast that. Throws RunError at any other fault or when
+  /// the job has failed. Either way the transaction is rolled back. Returns how many rows were stored.
   int64_t Deliver(const EncodedRows& rows);
 
  private:
   void DeliverWithRetries(const EncodedRows& rows);
   void Transact(const EncodedRows& rows);
-  void SendAll(const EncodedRows& rows, size_t begin, size_t end);
-  void SendAroundBadRows(const EncodedRows& rows);
-  void Undo(const std::string& rollback, const DatabaseError& refusal);
+  void Reject(const EncodedRows& rows, size_t row, const DatabaseError& cause);
   void PauseUnlessFailed(Clock::duration duration);
 
   const Destination destination_;

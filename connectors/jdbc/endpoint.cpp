@@ -117,11 +117,14 @@ class UrlReader {
 
 }  // namespace
 
+std::string_view Endpoint::Product() const {
+  return dialect == Dialect::kMySql ? "MySQL" : dialect == Dialect::kPostgres ? "PostgreSQL" : "SQLite";
+}
+
 std::string Endpoint::Describe() const {
   if (dialect == Dialect::kSqlite) return fmt::format("SQLite file {}", database);
   const bool ipv6 = host.find(':') != std::string::npos;
-  return fmt::format("{} at {}:{}", dialect == Dialect::kMySql ? "MySQL" : "PostgreSQL", ipv6 ? "[" + host + "]" : host,
-                     port);
+  return fmt::format("{} at {}:{}", Product(), ipv6 ? "[" + host + "]" : host, port);
 }
 
 Endpoint ParseEndpoint(const Located<Secret>& url, const Properties& properties, Warnings& warnings) {

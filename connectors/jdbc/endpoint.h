@@ -3,6 +3,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/job_error.h"
@@ -49,6 +50,8 @@ struct Endpoint {
   /// Options in the client library's own words.
   std::vector<std::pair<std::string, std::string>> client_options;
 
+  /// "MySQL", "PostgreSQL" or "SQLite".
+  std::string_view Product() const;
   /// For messages: "MySQL at 127.0.0.1:3306". Holds no secret.
   std::string Describe() const;
 };

@@ -25,12 +25,17 @@ constexpr size_t kMySqlStatementBytes = size_t{1} << 20;
 
 constexpr int kUnknownTimeZone = 1298;
 constexpr int kTlsFailed = 2026;
+constexpr std::string_view kNoTls = "server does not support";
 
 DatabaseError MySqlError(const ::sql::SQLException& error) {
   std::string_view message = error.what();
   constexpr std::string_view kPlace = " at row 1";  // Of the statement, which means nothing to the reader.
   if (message.ends_with(kPlace)) message.remove_suffix(kPlace.size());
-  return {MySqlFault(error.getErrorCode(), error.getSQLState()),
+  // The one code stands for a lost connection too.
+  const bool distrusted =
+      error.getErrorCode() == kTlsFailed &&
+      (message.find("certificate") != std::string_view::npos || message.find(kNoTls) != std::string_view::npos);
+  return {distrusted ? Fault::kLasting : MySqlFault(error.getErrorCode(), error.getSQLState()),
           fmt::format("{} (error {})", message, error.getErrorCode())};
 }
 
@@ -110,7 +115,7 @@ bool OffersTls(const Endpoint& endpoint) {
     return true;
   } catch (const ::sql::SQLException& error) {
     if (error.getErrorCode() != kTlsFailed) throw;
-    return std::string_view(error.what()).find("server does not support") == std::string_view::npos;
+    return std::string_view(error.what()).find(kNoTls) == std::string_view::npos;
   }
 }
 
@@ -141,10 +146,35 @@ class MySqlConnection final : public Connection {
         "SET SESSION sql_mode = TRIM(BOTH ',' FROM CONCAT(REPLACE(CONCAT(',', @@SESSION.sql_mode, ','), "
         "',EMPTY_STRING_IS_NULL,', ','), 'STRICT_ALL_TABLES'))");
     Execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
-    max_packet_ = static_cast<size_t>(ParseInteger(Execute("SELECT @@max_allowed_packet").at(0).at(0)).value());
+    const Rows session = Execute("SELECT @@max_allowed_packet, @@SESSION.sql_mode");
+    max_packet_ = static_cast<size_t>(ParseInteger(session.at(0).at(0)).value());
+    sql_mode_ = session[0].at(1);
   }
 
   Rows Execute(const std::string& sql) override { return Run(sql); }
+
+  void Select(const std::string& sql) override {
+    Execute("SET SESSION net_write_timeout = 86400");  // The reader may be slow.
+    try {
+      channel_->setResultSetType(::sql::ResultSet::TYPE_FORWARD_ONLY);  // Else the library takes in all rows at once.
+      selection_.reset(channel_->executeQuery(sql));
+    } catch (const ::sql::SQLException& error) {
+      throw MySqlError(error);
+    }
+  }
+
+  bool Fetch(std::vector<std::optional<std::string>>& row) override {
+    try {
+      if (!selection_->next()) return false;
+      row.assign(selection_->getMetaData()->getColumnCount(), std::nullopt);
+      for (uint32_t column = 1; column <= row.size(); ++column) {
+        if (!selection_->isNull(column)) row[column - 1] = selection_->getString(column).asStdString();
+      }
+      return true;
+    } catch (const ::sql::SQLException& error) {
+      throw MySqlError(error);
+    }
+  }
 
   std::optional<TableInfo> Describe(const TableName& table) override {
     const std::string schema = table.schema.empty() ? "DATABASE()" : QuoteText(Dialect::kMySql, table.schema);
@@ -173,11 +203,24 @@ class MySqlConnection final : public Connection {
       for (ColumnInfo& column : info.columns) column.blurs_values |= column.name == row[1] && !row[2].empty();
     }
     info.has_triggers = true;  // For all we know: only those who may change triggers can see them.
-    info.transactional = Execute(
-                             "SELECT 1 FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE) "
-                             "WHERE TRANSACTIONS = 'NO' AND " +
-                             where)
-                             .empty();
+
+    for (const auto& row :
+         Execute("SELECT CONCAT(TABLE_SCHEMA, '.', TABLE_NAME), TABLE_TYPE, TRANSACTIONS FROM "
+                 "information_schema.TABLES LEFT JOIN information_schema.ENGINES USING (ENGINE) WHERE " +
+                 where)) {
+      info.full_name = row[0];
+      info.locks_further = row[1] == "VIEW";
+      info.transactional = row[2] != "NO";
+    }
+    for (const auto& row : Execute("SELECT CONCAT(REFERENCED_TABLE_SCHEMA, '.', REFERENCED_TABLE_NAME) FROM "
+                                   "information_schema.KEY_COLUMN_USAGE WHERE REFERENCED_TABLE_NAME IS NOT NULL AND " +
+                                   where)) {
+      info.references.push_back(row[0]);
+    }
+    const Rows triggers = Execute(fmt::format(
+        "SELECT 1 FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} AND EVENT_OBJECT_TABLE = {}", schema,
+        name));
+    info.locks_further |= !info.references.empty() || !triggers.empty();
     return info;
   }
 
@@ -195,7 +238,10 @@ class MySqlConnection final : public Connection {
 
   void Prepare(const Statement& statement) override {
     statement_ = &statement;
-    if (!statement.setup.empty()) Execute(statement.setup);
+    if (stores_zero_ == statement.mysql.stores_zero) return;
+    stores_zero_ = statement.mysql.stores_zero;
+    Execute("SET SESSION sql_mode = " +
+            QuoteText(Dialect::kMySql, sql_mode_ + (stores_zero_ ? ",NO_AUTO_VALUE_ON_ZERO" : "")));
   }
 
   size_t MaxRowBytes() const override {
@@ -282,7 +328,10 @@ class MySqlConnection final : public Connection {
 
   std::unique_ptr<::sql::Connection> session_;
   std::unique_ptr<::sql::Statement> channel_;
+  std::unique_ptr<::sql::ResultSet> selection_;
   size_t max_packet_ = 0;
+  std::string sql_mode_;
+  bool stores_zero_ = false;
   const Statement* statement_ = nullptr;
   ::sql::SQLString text_;
 };

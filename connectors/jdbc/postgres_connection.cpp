@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <map>
 
 #include "connectors/jdbc/connection.h"
 #include "engine/data/number_text.h"
@@ -52,6 +53,15 @@ ColumnKind PostgresColumnKind(std::string_view type) {
   return kOther;
 }
 
+/// libpq gives no code when it cannot connect. What is not known to last is taken to pass.
+Fault PostgresLoginFault(std::string_view message) {
+  constexpr std::string_view kLasting[] = {"authentication failed", "no password supplied", "does not exist",
+                                           "pg_hba.conf",           "permission denied",    "does not support SSL",
+                                           "certificate",           "private key",          "channel binding"};
+  const auto says = [&](std::string_view words) { return message.find(words) != std::string_view::npos; };
+  return std::ranges::any_of(kLasting, says) ? Fault::kLasting : Fault::kPassing;
+}
+
 /// libpq runs without blocking, since only so can socketTimeout be honoured.
 class PostgresConnection final : public Connection {
  public:
@@ -82,7 +92,10 @@ class PostgresConnection final : public Connection {
       values[i] = options[i].second.c_str();
     }
     session_.reset(PQconnectdbParams(keywords.data(), values.data(), /*expand_dbname=*/0));
-    Check(PQstatus(session()) == CONNECTION_OK && PQsetnonblocking(session(), 1) == 0);
+    if (PQstatus(session()) != CONNECTION_OK) {
+      throw DatabaseError(PostgresLoginFault(PQerrorMessage(session())), PQerrorMessage(session()));
+    }
+    Check(PQsetnonblocking(session(), 1) == 0);
     PQsetNoticeProcessor(session(), [](void*, const char*) {}, nullptr);
     for (const std::string& sql : endpoint.session_setup) Execute(sql);
   }
@@ -99,18 +112,50 @@ class PostgresConnection final : public Connection {
     return rows;
   }
 
+  void Select(const std::string& sql) override {
+    Check(PQsendQuery(session(), sql.c_str()) == 1 && PQsetSingleRowMode(session()) == 1);
+  }
+
+  bool Fetch(std::vector<std::optional<std::string>>& row) override {
+    const PostgresResult result = NextResult();
+    Check(result != nullptr);
+    if (PQresultStatus(result.get()) == PGRES_TUPLES_OK) return false;
+    if (PQresultStatus(result.get()) != PGRES_SINGLE_TUPLE) Fail(result.get());
+    row.assign(PQnfields(result.get()), std::nullopt);
+    for (int column = 0; column < std::ssize(row); ++column) {
+      if (PQgetisnull(result.get(), 0, column) == 0) row[column] = PQgetvalue(result.get(), 0, column);
+    }
+    return true;
+  }
+
   std::optional<TableInfo> Describe(const TableName& table) override {
     const Rows found = Execute(
         "SELECT c.oid, relkind = 'v' OR relhasrules OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT "
         "tgisinternal),"
         " relrowsecurity OR relhastriggers OR relchecks > 0 OR EXISTS (SELECT FROM pg_inherits JOIN pg_class p ON "
         "p.oid = inhrelid"
-        "  WHERE inhparent = c.oid AND (p.relhastriggers OR p.relchecks > 0))"
+        "  WHERE inhparent = c.oid AND (p.relhastriggers OR p.relchecks > 0)),"
+        " relkind <> 'f', format('%s.%s', relnamespace::regnamespace, relname)"
         " FROM pg_class c WHERE c.oid = to_regclass(" +
         QuoteText(Dialect::kPostgres, QuoteName(Dialect::kPostgres, table)) + ")");
     if (found.empty()) return std::nullopt;
     const std::string& oid = found[0][0];
-    TableInfo info{.has_triggers = found[0][1] == "t", .has_row_checks = found[0][2] == "t"};
+    TableInfo info{.has_triggers = found[0][1] == "t",
+                   .has_row_checks = found[0][2] == "t",
+                   .transactional = found[0][3] == "t",
+                   .full_name = found[0][4]};
+    for (const auto& row : Execute("SELECT format('%s.%s', relnamespace::regnamespace, relname) FROM pg_constraint"
+                                   " JOIN pg_class c ON c.oid = confrelid WHERE conrelid = " +
+                                   oid)) {
+      info.references.push_back(row[0]);
+    }
+    // Foreign keys are triggers too.
+    const Rows locking_parts =
+        Execute("WITH RECURSIVE part(id) AS (SELECT " + oid +
+                "::oid UNION SELECT inhrelid FROM pg_inherits JOIN part ON inhparent = id)"
+                " SELECT FROM part WHERE EXISTS (SELECT FROM pg_trigger WHERE tgrelid = id)"
+                " OR EXISTS (SELECT FROM pg_index WHERE indrelid = id AND (indisunique OR indisexclusion))");
+    info.locks_further = info.has_triggers || !locking_parts.empty();
 
     for (const auto& row : Execute(
              "SELECT attname, format_type(atttypid, atttypmod), typname,"
@@ -165,19 +210,24 @@ class PostgresConnection final : public Connection {
 
   void Prepare(const Statement& statement) override {
     statement_ = &statement;
+    const auto [place, is_new] = uses_.try_emplace(&statement);
+    use_ = &place->second;
+    if (!is_new) return;
+    use_->name = fmt::format("row {}", uses_.size());
     if (!statement.setup.empty()) Execute(statement.setup);
     if (statement.format != RowFormat::kPostgresParameters) return;
     std::vector<Oid> types;
     types.reserve(statement.slots.size());
     for (const Slot& slot : statement.slots) types.push_back(ParameterType(slot.field.type));
-    Check(PQsendPrepare(session(), "row", statement.sql.c_str(), static_cast<int>(types.size()), types.data()) == 1);
+    Check(PQsendPrepare(session(), use_->name.c_str(), statement.sql.c_str(), static_cast<int>(types.size()),
+                        types.data()) == 1);
     Finish();
   }
 
   void Begin() override {
     // A constraint that waited for the commit could not be blamed on a row.
     Execute("BEGIN ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL IMMEDIATE");
-    stage_used_ = false;
+    for (auto& [statement, use] : uses_) use.stage_used = false;
   }
 
   size_t Send(const EncodedRows& rows, size_t begin, size_t end) override {
@@ -188,13 +238,21 @@ class PostgresConnection final : public Connection {
       return end;
     }
     if (TryCopyNewKeys(rows.Text(begin, end))) return end;
-    if (std::exchange(stage_used_, true)) Execute(merge.clear_stage);
+    if (std::exchange(use_->stage_used, true)) Execute(merge.clear_stage);
     Copy(statement_->sql, rows.Text(begin, end));
-    Execute(keys_repeat_ ? merge.with_repeats : merge.from_stage);
+    Execute(use_->keys_repeat ? merge.with_repeats : merge.from_stage);
     return end;
   }
 
  private:
+  /// What this connection has done with one statement.
+  struct Use {
+    std::string name;
+    bool stage_used = false;  // In this transaction. A commit empties the stage.
+    bool copy_refused = false;
+    bool keys_repeat = false;  // Whether a batch has ever held one key twice.
+  };
+
   PGconn* session() const { return session_.get(); }
 
   void Check(bool connected) const {
@@ -244,7 +302,7 @@ class PostgresConnection final : public Connection {
     const std::string_view state = Diagnostic(result, PG_DIAG_SQLSTATE);
     if (state.empty()) throw DatabaseError(Fault::kPassing, PQresultErrorMessage(result));
     // The caller, looking for a bad row, sends these rows again and finds none.
-    if (state == "21000") keys_repeat_ = true;
+    if (state == "21000" && use_ != nullptr) use_->keys_repeat = true;
     std::string message(Diagnostic(result, PG_DIAG_MESSAGE_PRIMARY));
     const std::string_view context = Diagnostic(result, PG_DIAG_CONTEXT);
     constexpr std::string_view kColumn = ", column ";  // As in: COPY t, line 1, column id: "x"
@@ -260,17 +318,17 @@ class PostgresConnection final : public Connection {
   /// While every key is new, the stage and the merge can be skipped. The first refusal ends that for this connection,
   /// so a stream of updates pays for one wasted COPY.
   bool TryCopyNewKeys(std::string_view rows) {
-    if (statement_->merge.copy_new_keys.empty() || copy_refused_) return false;
+    if (statement_->merge.copy_new_keys.empty() || use_->copy_refused) return false;
     Execute("SAVEPOINT etl_copy");
     try {
       Copy(statement_->merge.copy_new_keys, rows);
     } catch (const DatabaseError& error) {
       if (error.fault() != Fault::kRow) throw;
-      copy_refused_ = true;
+      use_->copy_refused = true;
       Execute("ROLLBACK TO SAVEPOINT etl_copy");
     }
     Execute("RELEASE SAVEPOINT etl_copy");
-    return !copy_refused_;
+    return !use_->copy_refused;
   }
 
   void Copy(const std::string& sql, std::string_view rows) {
@@ -302,8 +360,8 @@ class PostgresConnection final : public Connection {
         const Parameter parameter = Parameter::Take(row);
         value = parameter.kind == Parameter::Kind::kNull ? nullptr : parameter.bytes.data();  // A NUL follows.
       }
-      Check(PQsendQueryPrepared(session(), "row", static_cast<int>(values.size()), values.data(), nullptr, nullptr,
-                                0) == 1);
+      Check(PQsendQueryPrepared(session(), use_->name.c_str(), static_cast<int>(values.size()), values.data(), nullptr,
+                                nullptr, 0) == 1);
     }
     Check(PQpipelineSync(session()) == 1);
 
@@ -322,9 +380,8 @@ class PostgresConnection final : public Connection {
   std::unique_ptr<PGconn, LibpqDeleter> session_;
   const std::chrono::seconds timeout_;
   const Statement* statement_ = nullptr;
-  bool stage_used_ = false;  // In this transaction. A commit empties the stage.
-  bool copy_refused_ = false;
-  bool keys_repeat_ = false;  // Whether a batch has ever held one key twice.
+  std::map<const Statement*, Use> uses_;
+  Use* use_ = nullptr;  // Of statement_.
 };
 
 }  // namespace

@@ -208,7 +208,45 @@ std::vector<Slot> SlotsOf(Tokens tokens, std::span<const Field> columns, const L
   return slots;
 }
 
+/// Takes a name from the front of the tokens. Empty if there is none.
+std::string TakeName(Dialect dialect, Tokens& tokens) {
+  if (tokens.empty()) return "";
+  const std::string_view text = tokens.front().text;
+  if (IsWordByte(text.front())) {
+    tokens = tokens.subspan(1);
+    return dialect == Dialect::kPostgres ? absl::AsciiStrToLower(std::string(text)) : std::string(text);
+  }
+  if (text.front() != '"' && text.front() != '`' && text.front() != '[') return "";
+  std::string name;
+  for (size_t i = 1; i + 1 < text.size(); i += text[i] == text.back() ? 2 : 1) name += text[i];
+  tokens = tokens.subspan(1);
+  // A doubled backtick has cut the name in two.
+  const bool goes_on = text.front() == '`' && !tokens.empty() &&
+                       tokens.front().text.data() == text.data() + text.size() && tokens.front().text.front() == '`';
+  return goes_on ? name + '`' + TakeName(dialect, tokens) : name;
+}
+
 }  // namespace
+
+std::optional<TableName> TableWrittenBy(Dialect dialect, const Located<std::string>& query) {
+  std::vector<QueryToken> code = QueryLexer(dialect, query).Tokens();
+  std::erase_if(code, [](const QueryToken& token) { return token.kind == QueryToken::Kind::kBlank; });
+  Tokens rest = code;
+  const auto take = [&](std::initializer_list<std::string_view> words) {
+    if (rest.empty() || std::ranges::none_of(words, [&](std::string_view word) { return rest.front().Is(word); }))
+      return false;
+    rest = rest.subspan(1);
+    return true;
+  };
+  if (!take({"INSERT", "REPLACE", "MERGE", "UPDATE", "DELETE"})) return std::nullopt;
+  if (take({"OR"})) take({"ABORT", "FAIL", "IGNORE", "REPLACE", "ROLLBACK"});
+  while (take({"LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "IGNORE", "INTO", "FROM", "ONLY"})) {
+  }
+  TableName table{.name = TakeName(dialect, rest)};
+  while (take({"."})) table = {table.name, TakeName(dialect, rest)};
+  if (table.name.empty()) return std::nullopt;
+  return table;
+}
 
 Statement ParseQuery(Dialect dialect, const Located<std::string>& query, std::span<const Field> columns) {
   std::vector<QueryToken> tokens = QueryLexer(dialect, query).Tokens();

@@ -7,6 +7,7 @@
 #include <cassert>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "connectors/jdbc/sql_text.h"
 #include "engine/data/decimal.h"
@@ -14,6 +15,8 @@
 #include "engine/data/temporal.h"
 #include "engine/data/text.h"
 #include "engine/formats/json_encoder.h"
+#include "engine/log.h"
+#include "engine/run_error.h"
 
 namespace etl::jdbc {
 namespace {
@@ -112,6 +115,9 @@ void RowEncoder::Bind(const Batch& batch) {
 }
 
 bool RowEncoder::Append(size_t row, EncodedRows& out) {
+  if (const RowKind kind = batch_->kind(row); kind == RowKind::kDelete || kind == RowKind::kUpdateBefore) [[unlikely]] {
+    throw RunError(batch_->origin(row).Describe() + ": Jdbc cannot delete rows");
+  }
   bool encoded = false;
   if (format_ == RowFormat::kMySqlText) {
     encoded = AppendTextRow<RowFormat::kMySqlText>(row, out.bytes);
@@ -301,7 +307,10 @@ void RowEncoder::AppendNumberText(std::string& out) const {
 /// The servers keep microseconds. Left to round, they could carry a value into the next day.
 int64_t RowEncoder::StorableNanos(const Slot& slot, int64_t nanos) {
   if (nanos % 1000 == 0 || (slot.target != ColumnKind::kTime && slot.target != ColumnKind::kTimestamp)) return nanos;
-  if (!nanos_cut_from_) nanos_cut_from_ = &slot;
+  if (!std::exchange(warned_of_nanos_, true)) {
+    LogWarning("column {} has nanoseconds, which are cut off, since the database keeps at most microseconds",
+               Excerpt(slot.field.name));
+  }
   return nanos - nanos % 1000;
 }
 

@@ -38,12 +38,10 @@ class RowEncoder {
   void Bind(const Batch& batch);
 
   /// Appends a row of the bound batch. If the database cannot be given it, appends nothing and returns false.
+  /// Throws RunError for a row that is to be deleted.
   [[nodiscard]] bool Append(size_t row, EncodedRows& out);
   /// Why Append last returned false.
   const std::string& refusal() const { return refusal_; }
-
-  /// The first column from which nanoseconds were cut, if any.
-  const Slot* nanos_cut_from() const { return nanos_cut_from_; }
 
  private:
   struct Input {
@@ -71,7 +69,7 @@ class RowEncoder {
   std::vector<Input> inputs_;
   std::string scratch_;
   std::string refusal_;
-  const Slot* nanos_cut_from_ = nullptr;
+  bool warned_of_nanos_ = false;
 };
 
 }  // namespace etl::jdbc

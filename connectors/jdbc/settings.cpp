@@ -144,6 +144,13 @@ OptionSpec<SinkOptions> SinkOptionSpec() {
                 {"ERROR_WHEN_DATA_EXISTS", DataSaveMode::kMustBeEmpty}});
   spec.Add("custom_sql", &O::custom_sql, "A statement to run before the first row.")
       .RequiredWhen(&O::data_save_mode, DataSaveMode::kCustomSql);
+  spec.Add(
+      "is_exactly_once", &O::exactly_once,
+      "Commit the rows with each checkpoint, so that none is lost or repeated. Needs no key and no XA. batch_size and "
+      "batch_interval_ms then have no effect.");
+  spec.Add("marker_table", &O::marker_table,
+           "For is_exactly_once: TABLE or SCHEMA.TABLE, in which each writer records its last commit; by default "
+           "etl_engine_markers, beside `table`.");
 
   spec.Ignore("driver", "The URL picks the client library.");
   spec.Ignore("auto_commit", "Each batch is one transaction.");
@@ -152,10 +159,8 @@ OptionSpec<SinkOptions> SinkOptionSpec() {
   spec.Ignore("is_primary_key_updated", "An upsert finds its row by the key.");
   spec.Ignore("multi_table_sink_replica", "A sink has one table.");
   for (std::string_view key : {"xa_data_source_class_name", "max_commit_attempts", "transaction_timeout_sec"}) {
-    spec.Ignore(key, "It serves only is_exactly_once.");
+    spec.Ignore(key, "is_exactly_once uses no XA.");
   }
-  spec.Refuse("is_exactly_once", "rows are written at least once; with primary_keys, a repeated row changes nothing")
-      .UnlessEqual("false");
   for (std::string_view key : {"compatible_mode", "dialect"}) {
     spec.Refuse(key, "the URL picks the dialect")
         .UnlessEqual("")
@@ -177,12 +182,13 @@ Settings ResolveSettings(SinkOptions options, const Table& input, Warnings& warn
   if (options.user) settings.endpoint.user = *options.user;
   if (options.password) settings.endpoint.password = *options.password;
   settings.options = std::move(options);
-  const SinkOptions& given = settings.options;
+  SinkOptions& given = settings.options;
   ResolveTable(input, settings);
 
   if (!TrimBlanks(given.query.value).empty()) {
-    settings.query =
-        ParseQuery(settings.endpoint.dialect, {FillPlaceholders(given.query, input), given.query.where}, input.columns);
+    given.query.value = FillPlaceholders(given.query, input);
+    settings.query = ParseQuery(settings.endpoint.dialect, given.query, input.columns);
+    settings.table_name = TableWrittenBy(settings.endpoint.dialect, given.query).value_or(TableName());
     if (given.schema_save_mode == SchemaSaveMode::kRecreate || given.data_save_mode != DataSaveMode::kAppend) {
       warnings.Add(given.query.where, "schema_save_mode and data_save_mode have no effect beside a query");
     }
@@ -192,6 +198,22 @@ Settings ResolveSettings(SinkOptions options, const Table& input, Warnings& warn
     throw JobError(given.query.where, "Jdbc needs the option \"query\", or generate_sink_sql = true");
   }
   return settings;
+}
+
+TableName ResolveMarkerTable(const Settings& settings) {
+  const Located<std::string>& option = settings.options.marker_table;
+  const std::vector<std::string> path = absl::StrSplit(option.value.empty() ? "etl_engine_markers" : option.value, '.');
+  const Dialect dialect = settings.endpoint.dialect;
+  if (path.size() > (dialect == Dialect::kSqlite ? 1U : 2U) || std::ranges::count(path, "") > 0) {
+    throw JobError(option.where, dialect == Dialect::kSqlite ? "marker_table must be a name without a dot"
+                                                             : "marker_table must be TABLE or SCHEMA.TABLE");
+  }
+  TableName table{path.size() == 2 ? path.front() : settings.table_name.schema, path.back()};
+  if (dialect == Dialect::kMySql && table.schema.empty() && settings.endpoint.database.empty()) {
+    throw JobError(option.where,
+                   "is_exactly_once needs marker_table = DATABASE.TABLE, since the url names no database");
+  }
+  return table;
 }
 
 }  // namespace etl::jdbc

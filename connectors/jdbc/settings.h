@@ -39,6 +39,8 @@ struct SinkOptions {
   SchemaSaveMode schema_save_mode = SchemaSaveMode::kCreateIfMissing;
   DataSaveMode data_save_mode = DataSaveMode::kAppend;
   std::string custom_sql;
+  bool exactly_once = false;
+  Located<std::string> marker_table;
 };
 
 OptionSpec<SinkOptions> SinkOptionSpec();
@@ -47,8 +49,8 @@ OptionSpec<SinkOptions> SinkOptionSpec();
 struct Settings {
   SinkOptions options;
   Endpoint endpoint;
-  std::optional<Statement> query;  // If there is one, `table_name` is not used.
-  TableName table_name;
+  std::optional<Statement> query;
+  TableName table_name;     // Beside a query, the table that it plainly names; else its name is empty.
   Table table;              // The input, with the names and keys that it has in the database.
   std::vector<size_t> key;  // The places of table.primary_key.
   bool upsert = false;
@@ -56,5 +58,8 @@ struct Settings {
 
 /// Connects to nothing. Throws JobError.
 Settings ResolveSettings(SinkOptions options, const Table& input, Warnings& warnings);
+
+/// Where an exactly-once sink keeps its markers. Throws JobError.
+TableName ResolveMarkerTable(const Settings& settings);
 
 }  // namespace etl::jdbc

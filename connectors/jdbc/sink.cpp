@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "connectors/jdbc/exactly_once.h"
 #include "connectors/jdbc/jdbc.h"
 #include "connectors/jdbc/key_hash.h"
+#include "connectors/jdbc/neighbours.h"
+#include "connectors/jdbc/scan.h"
 #include "connectors/jdbc/settings.h"
 #include "connectors/jdbc/target.h"
 #include "connectors/jdbc/writer.h"
 #include "engine/data/text.h"
+#include "engine/exactly_once/transactions.h"
 #include "engine/log.h"
 #include "engine/run_error.h"
 
@@ -19,39 +23,80 @@ namespace {
 /// Larger transactions are no faster, and hold their locks for longer.
 constexpr size_t kLargestBatchBytes = size_t{16} << 20;
 
+SinkOptions WithDeadLetterDefaults(SinkOptions options, const PluginContext& context) {
+  options.exactly_once |= context.dead_letters;
+  options.generate_sink_sql |= context.dead_letters;
+  return options;
+}
+
 class JdbcSink final : public Sink {
  public:
   JdbcSink(SinkOptions options, const PluginContext& context)
-      : settings_(ResolveSettings(std::move(options), *context.input, context.warnings)),
+      : settings_(
+            ResolveSettings(WithDeadLetterDefaults(std::move(options), context), *context.input, context.warnings)),
+        input_(context.input),
         name_(settings_.endpoint.Describe() +
-              (settings_.query ? "" : ", table " + Excerpt(settings_.table_name.ToString()))) {}
-
-  Guarantee guarantee() const override { return {.promise = "at least once"}; }
-
-  Routing Open(const SinkRun& run, const Decided& /*decided*/) override {
-    const WritePlan plan = Inspect(run.resumes);
-
-    Routing routing;
-    routing.single_writer = settings_.endpoint.dialect == Dialect::kSqlite;
-    if (!routing.single_writer && run.parallelism > 1 && !plan.single_writer_reason.empty()) {
-      LogInfo("{}: using one connection to keep the rows in order, since {}", name_, plan.single_writer_reason);
-      routing.single_writer = true;
+              (settings_.query ? "" : ", table " + Excerpt(settings_.table_name.ToString()))) {
+    const std::vector<Endpoint> others = ExactlyOnceEndpoints(context.job);
+    // SQLite has one writer, so beside an exactly-once sink this one can only write in the same transaction.
+    const auto same_file = [&](const Endpoint& other) { return IsSameSqliteFile(settings_.endpoint, other); };
+    if (settings_.options.exactly_once || std::ranges::any_of(others, same_file)) {
+      markers_.emplace(settings_.endpoint.dialect, ResolveMarkerTable(settings_));
     }
-    if (!routing.single_writer && !plan.routing_columns.empty()) {
-      routing.hash_keys = [columns = plan.routing_columns](const Batch& batch, std::span<uint64_t> hashes) {
-        HashKeys(batch, columns, hashes);
-      };
-    }
+    minds_neighbours_ =
+        exactly_once() || std::ranges::count(others, settings_.endpoint.dialect, &Endpoint::dialect) > 0;
+  }
 
+  Guarantee guarantee() const override {
+    if (exactly_once()) {
+      return {.promise = settings_.options.exactly_once
+                             ? "exactly once"
+                             : "exactly once, since an exactly-once sink writes to the same file",
+              .transactional = true};
+    }
+    std::string_view repeated = "is stored twice";
+    if (settings_.query) {
+      repeated = "runs the query twice";
+    } else if (!settings_.key.empty()) {
+      repeated =
+          settings_.upsert ? "replaces itself by its key, so the table ends the same" : "is rejected as a duplicate";
+    }
+    return {.promise = fmt::format("at least once: a row that is sent again {}", repeated),
+            .strengthen = "is_exactly_once = true"};
+  }
+
+  std::string target() const override {
+    const std::string_view product = settings_.endpoint.Product();
+    if (settings_.query) return fmt::format("{} query {:016x}", product, Fingerprint(settings_.options.query.value));
+    return fmt::format("{} table {}", product, settings_.table_name.ToString());
+  }
+
+  Routing Open(const SinkRun& run, const Decided& decided) override {
+    const WritePlan plan = Inspect(run);
+    Routing routing = Route(plan, run.parallelism);
     const SinkOptions& options = settings_.options;
-    const size_t writers = routing.single_writer ? 1 : run.parallelism;
-    limits_ = {.rows = options.batch_size > 0 ? static_cast<size_t>(options.batch_size) : SIZE_MAX,
-               .bytes = std::min(kLargestBatchBytes, run.buffer_bytes / writers / 2),
-               .wait = std::chrono::milliseconds(options.batch_interval_ms)};
+    const int writers = routing.single_writer ? 1 : run.parallelism;
+    if (exactly_once()) {
+      target_.emplace(settings_.endpoint, statement_, max_row_bytes_, Neighbours::Of(run));
+      transactions_.emplace(
+          *target_,
+          TransactionalTarget::Settings{.name = name_,
+                                        .input = input_,
+                                        .writers = writers,
+                                        .share_key = share_key_,
+                                        .retry_timeout = std::chrono::seconds(options.retry_timeout_sec),
+                                        .retries = options.max_retries},
+          run, decided);
+    } else {
+      limits_ = {.rows = options.batch_size > 0 ? static_cast<size_t>(options.batch_size) : SIZE_MAX,
+                 .bytes = std::min(kLargestBatchBytes, run.buffer_bytes / writers / 2),
+                 .wait = std::chrono::milliseconds(options.batch_interval_ms)};
+    }
     return routing;
   }
 
-  std::unique_ptr<SinkWriter> CreateWriter(int /*index*/, RowContext& context) override {
+  std::unique_ptr<SinkWriter> CreateWriter(int index, RowContext& context) override {
+    if (transactions_) return transactions_->CreateWriter(index, context);
     Destination destination{.name = name_,
                             .connect =
                                 [endpoint = settings_.endpoint, statement = statement_] {
@@ -64,39 +109,111 @@ class JdbcSink final : public Sink {
     return CreateBatchWriter(RowEncoder(*statement_, max_row_bytes_), limits_, std::move(destination), context);
   }
 
+  void Commit(Epoch epoch, const Staged& /*staged*/) override {
+    if (transactions_) transactions_->Commit(epoch);
+  }
+
+  void Retire() override {
+    if (transactions_) transactions_->Retire();
+  }
+
+  std::unique_ptr<RowScan> Scan(StepContext& /*context*/) const override {
+    const auto is_unreadable = [](const Field& field) {
+      return field.type.IsNested() || field.type.id() == TypeId::kBytes;
+    };
+    if (settings_.query || std::ranges::any_of(input_->columns, is_unreadable)) return nullptr;
+    return ScanTable(settings_, input_, name_);
+  }
+
  private:
+  bool exactly_once() const { return markers_.has_value(); }
+
   /// Finds out, before any row is read, all that the database can tell about the job.
-  WritePlan Inspect(bool resumes) {
+  WritePlan Inspect(const SinkRun& run) {
     std::unique_ptr<Connection> connection;
     try {
       connection = Connect(settings_.endpoint);
+      const std::string database =
+          minds_neighbours_ ? Neighbours::Of(run)->Arrive(*connection, settings_.endpoint, run.job_id) : "";
+      const auto accept = [&](const TableInfo& table) { Accept(*connection, run, database, table); };
       WritePlan plan;
       if (settings_.query) {
+        const bool ask = minds_neighbours_ && !settings_.table_name.name.empty();
+        accept(ask ? connection->Describe(settings_.table_name).value_or(TableInfo()) : TableInfo());
         plan = {.statement = *settings_.query, .routing_columns = settings_.key};
       } else {
-        const TableInfo table = OpenTable(*connection, settings_, resumes);
-        if (!table.transactional)
-          LogWarning("{} has no transactions, so a batch that fails or is retried may be stored in part, or twice",
-                     name_);
-        plan = PlanWrites(settings_, table);
+        plan = PlanWrites(settings_, OpenTable(*connection, settings_, run.resumes, accept), run.sink_id);
       }
       statement_ = std::make_shared<const Statement>(plan.statement);
       connection->Prepare(*statement_);
       max_row_bytes_ = connection->MaxRowBytes();
       return plan;
     } catch (const DatabaseError& error) {
-      throw RunError(connection ? fmt::format("{}: {}", name_, error.what())
+      error.Escalate(connection ? fmt::format("{}: {}", name_, error.what())
                                 : fmt::format("cannot connect to {}: {}", settings_.endpoint.Describe(), error.what()));
     }
   }
 
+  /// Throws RunError unless the sink can keep its promise with this table, beside the job's other sinks.
+  void Accept(Connection& connection, const SinkRun& run, const std::string& database, const TableInfo& table) {
+    const Dialect dialect = settings_.endpoint.dialect;
+    if (!table.transactional && exactly_once()) {
+      throw RunError(fmt::format("{}: table {} has no transactions, so it cannot be written exactly once; {}",
+                                 settings_.endpoint.Describe(), Excerpt(settings_.table_name.ToString()),
+                                 dialect == Dialect::kMySql ? "convert it with ALTER TABLE ... ENGINE=InnoDB"
+                                                            : "write to the database that holds its rows"));
+    }
+    if (!table.transactional) {
+      LogWarning("{} has no transactions, so a batch that fails or is retried may be stored in part, or twice", name_);
+    }
+    if (!minds_neighbours_) return;
+    if (exactly_once() && (dialect == Dialect::kSqlite || settings_.query || table.InsertsContend())) {
+      share_key_ = ShareKey(settings_.endpoint);
+    }
+    const std::shared_ptr<Neighbours> neighbours = Neighbours::Of(run);
+    neighbours->Admit({.name = fmt::format("{} ({})", run.name, name_),
+                       .dialect = dialect,
+                       .database = database,
+                       .table = table,
+                       .exactly_once = exactly_once(),
+                       .share_key = share_key_});
+    if (!exactly_once()) return;
+    markers_->CreateIfMissing(connection);
+    neighbours->SetMarkerTable(run.sink_id, *markers_);
+  }
+
+  Routing Route(const WritePlan& plan, int parallelism) const {
+    if (settings_.endpoint.dialect == Dialect::kSqlite) return {.single_writer = true};
+    if (!share_key_.empty()) {
+      if (parallelism > 1) {
+        LogInfo("{}: using one connection, since exactly-once writers {} could wait for each other's locks", name_,
+                settings_.query ? "of a query" : "of a table with a unique index, a foreign key or a trigger");
+      }
+      return {.single_writer = true};
+    }
+    if (parallelism > 1 && !plan.single_writer_reason.empty()) {
+      LogInfo("{}: using one connection to keep the rows in order, since {}", name_, plan.single_writer_reason);
+      return {.single_writer = true};
+    }
+    if (plan.routing_columns.empty()) return {};
+    return {.hash_keys = [columns = plan.routing_columns](const Batch& batch, std::span<uint64_t> hashes) {
+      HashKeys(batch, columns, hashes);
+    }};
+  }
+
   const Settings settings_;
+  const TablePtr input_;
   const std::string name_;
+  std::optional<MarkerTable> markers_;  // If it is exactly once.
+  bool minds_neighbours_ = false;       // Whether it, or another sink that may write to its database, is.
 
   // Set by Open.
   std::shared_ptr<const Statement> statement_;
   size_t max_row_bytes_ = 0;
   BatchLimits limits_{};
+  std::string share_key_;
+  std::optional<DatabaseTarget> target_;
+  std::optional<Transactions> transactions_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "connectors/jdbc/sql_text.h"
 
 #include <fmt/core.h>
+#include <openssl/sha.h>
 
 #include <algorithm>
 
@@ -171,6 +172,14 @@ void AppendHex(std::string& out, std::string_view bytes) {
     *digit++ = kDigits[static_cast<unsigned char>(c) / 16];
     *digit++ = kDigits[static_cast<unsigned char>(c) % 16];
   }
+}
+
+uint64_t Fingerprint(std::string_view text) {
+  unsigned char digest[SHA256_DIGEST_LENGTH];
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest);
+  uint64_t fingerprint = 0;
+  for (size_t i = 0; i < sizeof(fingerprint); ++i) fingerprint = fingerprint << 8 | digest[i];
+  return fingerprint;
 }
 
 std::string CreateTableSql(Dialect dialect, const TableName& name, const Table& table, std::string_view key_collation) {

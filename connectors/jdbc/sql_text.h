@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,9 @@ std::string QuoteNames(Dialect dialect, std::span<const std::string> names);
 std::string QuoteText(Dialect dialect, std::string_view text);
 void AppendMySqlText(std::string& out, std::string_view text);
 void AppendHex(std::string& out, std::string_view bytes);
+
+/// A hash that is the same in every release.
+uint64_t Fingerprint(std::string_view text);
 
 /// CREATE TABLE IF NOT EXISTS, with keys that tell apart all that differs in a byte. For MySQL, `key_collation` is one
 /// that does so; if the server has none, text keys become binary.

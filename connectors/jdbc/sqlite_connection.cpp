@@ -2,6 +2,7 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <map>
 
 #include "connectors/jdbc/connection.h"
 #include "engine/data/text.h"
@@ -53,6 +54,27 @@ class SqliteConnection final : public Connection {
     return rows;
   }
 
+  /// Reads a temporary copy, since reading the file itself would keep every writer from committing meanwhile.
+  void Select(const std::string& sql) override {
+    Execute("PRAGMA temp_store = FILE; CREATE TEMPORARY TABLE etl_snapshot AS " + sql);
+    selection_ = Compile("SELECT * FROM temp.etl_snapshot");
+  }
+
+  bool Fetch(std::vector<std::optional<std::string>>& row) override {
+    sqlite3_stmt* selection = selection_.get();
+    if (sqlite3_step(selection) != SQLITE_ROW) {
+      Check(sqlite3_reset(selection));
+      return false;
+    }
+    row.assign(sqlite3_column_count(selection), std::nullopt);
+    for (int column = 0; column < std::ssize(row); ++column) {
+      if (const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(selection, column))) {
+        row[column].emplace(text, sqlite3_column_bytes(selection, column));
+      }
+    }
+    return true;
+  }
+
   std::optional<TableInfo> Describe(const TableName& table) override {
     const std::string name = QuoteText(Dialect::kSqlite, table.name);
     TableInfo info;
@@ -93,10 +115,9 @@ class SqliteConnection final : public Connection {
   }
 
   void Prepare(const Statement& statement) override {
-    sqlite3_stmt* prepared = nullptr;
-    Check(
-        sqlite3_prepare_v3(database_.get(), statement.sql.c_str(), -1, SQLITE_PREPARE_PERSISTENT, &prepared, nullptr));
-    prepared_.reset(prepared);
+    SqliteStatement& compiled = statements_[&statement];
+    if (!compiled) compiled = Compile(statement.sql);
+    prepared_ = compiled.get();
   }
 
   void Begin() override { Execute("BEGIN IMMEDIATE"); }
@@ -106,16 +127,31 @@ class SqliteConnection final : public Connection {
     for (size_t index = begin; index < end; ++index) {
       std::string_view row = rows.Text(index, index + 1);
       for (int place = 1; !row.empty(); ++place) Check(Bind(place, Parameter::Take(row)));
-      while (sqlite3_step(prepared_.get()) == SQLITE_ROW) {
+      while (sqlite3_step(prepared_) == SQLITE_ROW) {
       }
-      Check(sqlite3_reset(prepared_.get()));  // Repeats the step's error.
+      Check(sqlite3_reset(prepared_));  // Repeats the step's error.
+      CheckDeferredKeys();
     }
     return end;
   }
 
  private:
+  SqliteStatement Compile(const std::string& sql) {
+    sqlite3_stmt* compiled = nullptr;
+    Check(sqlite3_prepare_v3(database_.get(), sql.c_str(), -1, SQLITE_PREPARE_PERSISTENT, &compiled, nullptr));
+    return SqliteStatement(compiled);
+  }
+
+  /// A foreign key that waited for the commit could not be blamed on a row.
+  void CheckDeferredKeys() {
+    int broken = 0;
+    int unused = 0;
+    Check(sqlite3_db_status(database_.get(), SQLITE_DBSTATUS_DEFERRED_FKS, &broken, &unused, 0));
+    if (broken != 0) throw DatabaseError(Fault::kRow, "FOREIGN KEY constraint failed");
+  }
+
   int Bind(int place, const Parameter& value) {
-    sqlite3_stmt* statement = prepared_.get();
+    sqlite3_stmt* statement = prepared_;
     switch (value.kind) {
       case Parameter::Kind::kText:
         return sqlite3_bind_text64(statement, place, value.bytes.data(), value.bytes.size(), SQLITE_STATIC,
@@ -140,7 +176,9 @@ class SqliteConnection final : public Connection {
   }
 
   std::unique_ptr<sqlite3, SqliteDeleter> database_;
-  SqliteStatement prepared_;
+  std::map<const Statement*, SqliteStatement> statements_;
+  sqlite3_stmt* prepared_ = nullptr;
+  SqliteStatement selection_;
 };
 
 }  // namespace

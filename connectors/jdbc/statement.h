@@ -29,7 +29,7 @@ struct Slot {
 struct Statement {
   RowFormat format = RowFormat::kMySqlText;
   std::vector<Slot> slots;
-  /// Run once on each connection.
+  /// For PostgreSQL: run once on each connection.
   std::string setup;
   /// The statement with parameters, the COPY, or for MySQL what comes before the rows.
   std::string sql;
@@ -38,6 +38,7 @@ struct Statement {
     std::vector<std::string> pieces;  // Before each value, and after the last.
     std::string tail;                 // After the rows.
     bool many_rows = false;           // Whether one statement may take more than one.
+    bool stores_zero = false;         // Whether a zero stays zero in an AUTO_INCREMENT column.
   } mysql;
 
   /// If `from_stage` is set, `sql` copies into a temporary table, which numbers the rows.

@@ -35,6 +35,15 @@ struct TableInfo {
   /// For PostgreSQL: whether a check, a foreign key or a policy may refuse a row that the column types accept.
   bool has_row_checks = false;
   bool transactional = true;
+
+  /// Whether an insert may lock more than its own row and index entries: by a trigger, a foreign key, a view's tables
+  /// or a partition's own index.
+  bool locks_further = false;
+  std::string full_name;                // As the database spells it.
+  std::vector<std::string> references;  // The full names of the tables that its foreign keys point to.
+
+  /// Whether two transactions that add rows may have to wait for each other.
+  bool InsertsContend() const { return locks_further || !unique_indexes.empty(); }
 };
 
 }  // namespace etl::jdbc

@@ -12,7 +12,6 @@
 namespace etl::jdbc {
 namespace {
 
-constexpr std::string_view kStageTable = R"(pg_temp."etl stage")";
 constexpr std::string_view kStageOrder = R"("etl row")";
 
 RunError TableError(const Settings& settings, std::string_view cause) {
@@ -54,11 +53,12 @@ bool KeepsApart(Dialect dialect, const Type& type, const ColumnInfo& column) {
 
 class WritePlanner {
  public:
-  WritePlanner(const Settings& settings, const TableInfo& table)
+  WritePlanner(const Settings& settings, const TableInfo& table, std::string_view sink_id)
       : settings_(settings),
         table_(table),
         dialect_(settings.endpoint.dialect),
-        quoted_table_(QuoteName(dialect_, settings.table_name)) {}
+        quoted_table_(QuoteName(dialect_, settings.table_name)),
+        stage_(QuoteName(dialect_, TableName{"pg_temp", fmt::format("etl stage {}", sink_id)})) {}
 
   WritePlan Plan() && {
     MatchColumns();
@@ -71,6 +71,7 @@ class WritePlanner {
     } else {
       WriteSqliteStatement();
     }
+    plan_.columns = std::move(names_);
     return std::move(plan_);
   }
 
@@ -166,10 +167,11 @@ class WritePlanner {
   void WriteMySqlStatement() {
     Statement& statement = plan_.statement;
     statement.format = RowFormat::kMySqlText;
-    statement.setup =
-        "SET SESSION sql_mode = CONCAT(@@SESSION.sql_mode, ',NO_AUTO_VALUE_ON_ZERO')";  // A zero stays zero.
     statement.sql = InsertInto() + "VALUES ";
-    statement.mysql = {std::vector<std::string>(names_.size() + 1, ","), OnConflict(), true};
+    statement.mysql = {.pieces = std::vector<std::string>(names_.size() + 1, ","),
+                       .tail = OnConflict(),
+                       .many_rows = true,
+                       .stores_zero = true};
     statement.mysql.pieces.front() = "(";
     statement.mysql.pieces.back() = ")";
   }
@@ -209,15 +211,15 @@ class WritePlanner {
     statement.setup = fmt::format(
         "SET temp_buffers = '32MB'; SET work_mem = '32MB'; "
         "CREATE TEMPORARY TABLE {} ({} bigint GENERATED ALWAYS AS IDENTITY (CACHE 100000){}) ON COMMIT DELETE ROWS",
-        kStageTable, kStageOrder, definitions);
-    statement.sql = copy_into(kStageTable);
-    statement.merge.clear_stage = fmt::format("TRUNCATE {}", kStageTable);
+        stage_, kStageOrder, definitions);
+    statement.sql = copy_into(stage_);
+    statement.merge.clear_stage = fmt::format("TRUNCATE {}", stage_);
 
     const std::string insert = InsertInto() + "OVERRIDING SYSTEM VALUE";
     const std::string on_conflict = OnConflict();
     if (table_.has_triggers || table_.has_row_checks || HasRivalIndex()) {
       // Every row counts here, also one that a later row replaces.
-      const std::string in_order = fmt::format("SELECT {} FROM {} ORDER BY {}", columns, kStageTable, kStageOrder);
+      const std::string in_order = fmt::format("SELECT {} FROM {} ORDER BY {}", columns, stage_, kStageOrder);
       statement.merge.from_stage = fmt::format("{} {}{}", insert, in_order, on_conflict);
       statement.merge.with_repeats =
           "DO " +
@@ -230,9 +232,9 @@ class WritePlanner {
     } else {
       const std::string key = QuoteNames(dialect_, key_);
       statement.merge.copy_new_keys = copy_into(quoted_table_);
-      statement.merge.from_stage = fmt::format("{} SELECT {} FROM {}{}", insert, columns, kStageTable, on_conflict);
+      statement.merge.from_stage = fmt::format("{} SELECT {} FROM {}{}", insert, columns, stage_, on_conflict);
       statement.merge.with_repeats = fmt::format("{} SELECT DISTINCT ON ({}) {} FROM {} ORDER BY {}, {} DESC{}", insert,
-                                                 key, columns, kStageTable, key, kStageOrder, on_conflict);
+                                                 key, columns, stage_, key, kStageOrder, on_conflict);
     }
   }
 
@@ -240,6 +242,7 @@ class WritePlanner {
   const TableInfo& table_;
   const Dialect dialect_;
   const std::string quoted_table_;
+  const std::string stage_;
   std::vector<const ColumnInfo*> columns_;  // For each column of the input.
   std::vector<std::string> names_;          // Of columns_.
   std::vector<std::string> key_;
@@ -268,7 +271,8 @@ void ApplyDataSaveMode(Connection& connection, const Settings& settings) {
 
 }  // namespace
 
-TableInfo OpenTable(Connection& connection, const Settings& settings, bool resumes) {
+TableInfo OpenTable(Connection& connection, const Settings& settings, bool resumes,
+                    const std::function<void(const TableInfo&)>& accept) {
   const SchemaSaveMode mode = settings.options.schema_save_mode;
   std::optional<TableInfo> table = connection.Describe(settings.table_name);
   if (table && mode == SchemaSaveMode::kRecreate && !resumes) {
@@ -283,6 +287,7 @@ TableInfo OpenTable(Connection& connection, const Settings& settings, bool resum
     table = connection.Describe(settings.table_name);
     if (!table) throw TableError(settings, "is not visible to this account; grant it access");
   }
+  accept(*table);
   if (!resumes) {
     PlanWrites(settings, *table);  // A job that cannot fill the table must not empty it.
     ApplyDataSaveMode(connection, settings);
@@ -290,6 +295,8 @@ TableInfo OpenTable(Connection& connection, const Settings& settings, bool resum
   return *std::move(table);
 }
 
-WritePlan PlanWrites(const Settings& settings, const TableInfo& table) { return WritePlanner(settings, table).Plan(); }
+WritePlan PlanWrites(const Settings& settings, const TableInfo& table, std::string_view sink_id) {
+  return WritePlanner(settings, table, sink_id).Plan();
+}
 
 }  // namespace etl::jdbc

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@ namespace etl::jdbc {
 /// How to write to the table as it really is.
 struct WritePlan {
   Statement statement;
+  std::vector<std::string> columns;  // The table's own names for those of the input.
   /// Input columns in which any two rows that the database takes for one are equal (see HashKeys).
   std::vector<size_t> routing_columns;
   /// If not empty, why only one connection keeps the rows in order.
@@ -18,10 +20,11 @@ struct WritePlan {
 };
 
 /// Applies the save modes, of which a job that `resumes` repeats only the creation of a missing table. Returns what the
-/// table is like. Throws RunError or DatabaseError.
-TableInfo OpenTable(Connection& connection, const Settings& settings, bool resumes);
+/// table is like, which `accept` sees before any row is removed. Throws RunError or DatabaseError.
+TableInfo OpenTable(Connection& connection, const Settings& settings, bool resumes,
+                    const std::function<void(const TableInfo&)>& accept);
 
-/// Throws RunError if the table does not fit the input.
-WritePlan PlanWrites(const Settings& settings, const TableInfo& table);
+/// Plans with different `sink_id`s can share a connection. Throws RunError if the table does not fit the input.
+WritePlan PlanWrites(const Settings& settings, const TableInfo& table, std::string_view sink_id = "");
 
 }  // namespace etl::jdbc

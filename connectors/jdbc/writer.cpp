@@ -6,10 +6,6 @@
 #include <thread>
 #include <utility>
 
-#include "engine/data/text.h"
-#include "engine/log.h"
-#include "engine/run_error.h"
-
 namespace etl::jdbc {
 namespace {
 
@@ -102,19 +98,12 @@ class BatchWriter final : public SinkWriter {
   void Write(const Batch& batch) override {
     encoder_.Bind(batch);
     for (size_t row = 0; row < batch.size(); ++row) {
-      if (batch.kind(row) == RowKind::kDelete || batch.kind(row) == RowKind::kUpdateBefore) [[unlikely]] {
-        throw RunError(batch.origin(row).Describe() + ": Jdbc cannot delete rows");
-      }
       if (rows_.size() == 0) BeginBatch();
       if (!encoder_.Append(row, rows_)) [[unlikely]] {
         context_.Reject(batch.origin(row), encoder_.refusal());
       } else if (rows_.size() >= limits_.rows || rows_.MemoryUsed() >= limits_.bytes) {
         courier_.Send(rows_);
       }
-    }
-    if (encoder_.nanos_cut_from() && !std::exchange(warned_of_nanos_, true)) {
-      LogWarning("column {} has nanoseconds, which are cut off, since the database keeps at most microseconds",
-                 Excerpt(encoder_.nanos_cut_from()->field.name));
     }
   }
 
@@ -147,7 +136,6 @@ class BatchWriter final : public SinkWriter {
   RowContext& context_;
   EncodedRows rows_;
   Deadline due_ = kNever;
-  bool warned_of_nanos_ = false;
   BackgroundCourier courier_;
 };
 

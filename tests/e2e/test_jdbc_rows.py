@@ -363,7 +363,7 @@ def test_processes_may_race_to_create_the_table(engine, database):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"is_exactly_once": True}, "is_exactly_once"),
+        ({"is_exactly_once": True, "marker_table": "a.b"}, "marker_table must be"),
         ({"generate_sink_sql": False}, 'needs the option "query", or generate_sink_sql = true'),
         ({"primary_keys": ["kk"]}, 'the key column "kk" is not in the sink\'s input'),
         ({"query": "insert into t values (?)"}, "has 1 placeholders, but the input has 2 columns"),

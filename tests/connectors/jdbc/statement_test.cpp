@@ -181,6 +181,30 @@ TEST(WritePlan, RoutesOnlyByColumnsThatKeepKeysApart) {
   }
 }
 
+TEST(Query, NamesTheTableThatItWrites) {
+  using enum Dialect;
+  const struct {
+    Dialect dialect;
+    std::string query;
+    std::string table;
+  } cases[] = {
+      {kMySql, "insert low_priority ignore into Shop . /* x */ Orders(a) values (?)", "Shop.Orders"},
+      {kMySql, "REPLACE `a``b` SET a = ?", "a`b"},
+      {kMySql, "delete from t where a = ?", "t"},
+      {kMySql, "CALL store(?)", ""},
+      {kPostgres, R"(INSERT INTO Db.Shop."Or""ders" VALUES (?))", R"(shop.Or"ders)"},
+      {kPostgres, "UPDATE ONLY t SET a = ?", "t"},
+      {kPostgres, "WITH x AS (SELECT ?) INSERT INTO t TABLE x", ""},
+      {kSqlite, "INSERT OR REPLACE INTO [my t] VALUES (?)", "my t"},
+      {kSqlite, "INSERT INTO", ""},
+  };
+  for (const auto& c : cases) {
+    EXPECT_EQ(TableWrittenBy(c.dialect, {c.query, {}}).value_or(TableName()).ToString(), c.table) << c.query;
+  }
+}
+
+TEST(Fingerprint, IsTheStartOfSha256) { EXPECT_EQ(Fingerprint("abc"), 0xba78'16bf'8f01'cfea); }
+
 TEST(Fault, TellsWhoIsToBlame) {
   for (const int code : {1205, 1213, 2013, 8022, 8028, 9007})
     EXPECT_EQ(MySqlFault(code, "HY000"), Fault::kPassing) << code;

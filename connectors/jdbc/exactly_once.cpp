@@ -1,0 +1,139 @@
+#include "connectors/jdbc/exactly_once.h"
+
+#include <cassert>
+#include <functional>
+#include <utility>
+
+#include "connectors/jdbc/delivery.h"
+#include "connectors/jdbc/session_locks.h"
+
+namespace etl::jdbc {
+namespace {
+
+/// Turns a DatabaseError into what Session promises.
+template <class Call>
+auto Escalating(const Call& call) {
+  try {
+    return call();
+  } catch (const DatabaseError& error) {
+    error.Escalate(error.what());
+  }
+}
+
+class DatabaseEncoder final : public BatchEncoder {
+ public:
+  DatabaseEncoder(const Statement& statement, size_t max_row_bytes) : encoder_(statement, max_row_bytes) {}
+
+  void Encode(const Batch& batch, EncodedRows& out, RowErrors& refused) override {
+    encoder_.Bind(batch);
+    for (size_t row = 0; row < batch.size(); ++row) {
+      if (!encoder_.Append(row, out)) [[unlikely]] {
+        refused.Add(row, encoder_.refusal());
+      }
+    }
+  }
+
+ private:
+  RowEncoder encoder_;
+};
+
+class DatabaseSession final : public Session {
+ public:
+  DatabaseSession(const Endpoint& endpoint, std::string_view job_id, std::shared_ptr<const Neighbours> neighbours)
+      : dialect_(endpoint.dialect), neighbours_(std::move(neighbours)), connection_(jdbc::Connect(endpoint)) {
+    JoinJob(*connection_, dialect_, job_id);
+    if (dialect_ == Dialect::kPostgres) {
+      // The spool goes once a commit is confirmed, so the server must not confirm what it may yet lose.
+      connection_->Execute(
+          "SELECT set_config('synchronous_commit', 'local', false) WHERE current_setting('synchronous_commit') = "
+          "'off'");
+    }
+  }
+
+  std::optional<Epoch> Claim(const MarkerKey& marker) override {
+    Escalating([&] { TakeOverMarker(*connection_, dialect_, marker); });
+    std::optional<Epoch> epoch;
+    Transact([&] { epoch = TableOf(marker).Lock(*connection_, marker); });
+    return epoch;
+  }
+
+  void SetMarker(const MarkerKey& marker, Epoch epoch) override {
+    Transact([&] {
+      const MarkerTable& table = TableOf(marker);
+      if (table.Lock(*connection_, marker)) {
+        table.Update(*connection_, marker, epoch);
+      } else {
+        table.Insert(*connection_, marker, epoch);
+      }
+    });
+  }
+
+  void RemoveMarker(const MarkerKey& marker) override {
+    Transact([&] { TableOf(marker).Delete(*connection_, marker); });
+  }
+
+  void Begin() override {
+    assert(!in_transaction_);  // MySQL would commit it.
+    Escalating([&] { connection_->Begin(); });
+    in_transaction_ = true;
+  }
+
+  bool MoveMarker(const MarkerKey& marker, Epoch from, Epoch to) override {
+    return Escalating([&] {
+      const MarkerTable& table = TableOf(marker);
+      if (table.Lock(*connection_, marker) != from) return false;
+      table.Update(*connection_, marker, to);
+      return true;
+    });
+  }
+
+  void Send(const TransactionalTarget& target, const EncodedRows& rows, RowErrors& refused) override {
+    const RowSender sender{.connection = *connection_,
+                           .refuse = [&](size_t row, const DatabaseError& cause) { refused.Add(row, cause.what()); }};
+    Escalating([&] {
+      connection_->Prepare(static_cast<const DatabaseTarget&>(target).statement());
+      sender.SendAroundBadRows(rows, 0, rows.size());
+    });
+  }
+
+  /// Send has waited for the answer, and no constraint is deferred.
+  void Flush() override {}
+
+  void Commit() override {
+    Escalating([&] { connection_->Execute("COMMIT"); });
+    in_transaction_ = false;
+  }
+
+ private:
+  const MarkerTable& TableOf(const MarkerKey& marker) const { return neighbours_->MarkerTableOf(marker); }
+
+  void Transact(const std::function<void()>& statements) {
+    Begin();
+    Escalating(statements);
+    Commit();
+  }
+
+  const Dialect dialect_;
+  const std::shared_ptr<const Neighbours> neighbours_;
+  const std::unique_ptr<Connection> connection_;
+  bool in_transaction_ = false;
+};
+
+}  // namespace
+
+DatabaseTarget::DatabaseTarget(Endpoint endpoint, std::shared_ptr<const Statement> statement, size_t max_row_bytes,
+                               std::shared_ptr<const Neighbours> neighbours)
+    : endpoint_(std::move(endpoint)),
+      statement_(std::move(statement)),
+      max_row_bytes_(max_row_bytes),
+      neighbours_(std::move(neighbours)) {}
+
+std::unique_ptr<Session> DatabaseTarget::Connect(const MarkerKey& marker) const {
+  return Escalating([&] { return std::make_unique<DatabaseSession>(endpoint_, marker.job_id, neighbours_); });
+}
+
+std::unique_ptr<BatchEncoder> DatabaseTarget::CreateEncoder() const {
+  return std::make_unique<DatabaseEncoder>(*statement_, max_row_bytes_);
+}
+
+}  // namespace etl::jdbc
