@@ -24,7 +24,8 @@ PARTITIONS = 4
 CONNECTIONS = 5  # The parallelism of job.conf.
 MEMORY_LIMIT_MIB = 200
 STALL_SECONDS = 10
-PARTS = ("start", "blackhole", "mysql", "postgres")
+KEY = "[nsrsbh,skssq]"
+PARTS = ("start", "blackhole", "mysql", "postgres", "mysql-exactly-once", "postgres-exactly-once")
 
 
 def spread(values: list[float], digits: int = 0) -> str:
@@ -50,7 +51,7 @@ class Benchmark:
     def report(self, what: str, figure: str, target: str = "", met: bool = True) -> None:
         self.missed |= not met
         verdict = f"  [target {target}: {'met' if met else 'MISSED'}]" if target else ""
-        print(f"{what:<50}{figure}{verdict}", flush=True)
+        print(f"{what:<54}{figure}{verdict}", flush=True)
 
     def report_memory(self, what: str, peak: float) -> None:
         self.report(what, f"{peak:.0f} MiB", f"under {MEMORY_LIMIT_MIB}", peak < MEMORY_LIMIT_MIB)
@@ -63,8 +64,11 @@ class Benchmark:
         words = [word for name, value in variables.items() for word in ("-i", f"{name}={value}")]
         return [BUILD / "etl-engine", "--config", HERE / job, "--name", uuid.uuid4().hex, *words]
 
-    def engine_into(self, server: Server) -> Command:
-        return self.engine("database.conf", url=server.url, user=server.user, database=server.database, table=self.name)
+    def engine_into(self, server: Server, **variables: str) -> Command:
+        os.environ["BENCH_PASSWORD"] = server.password
+        place = {"url": server.url, "user": server.user, "database": server.database, "table": self.name}
+        defaults = {"key": KEY, "connections": str(CONNECTIONS), "exactly_once": "false"}
+        return self.engine("database.conf", **(place | defaults | variables))
 
     def run_engine(self, command: Command) -> Usage:
         usage = measure(command, self.scratch)
@@ -104,7 +108,6 @@ class Benchmark:
         self.report_memory("Blackhole, peak memory", max(run.peak_mib for run in ours))
 
     def database(self, server: Server) -> None:
-        os.environ["BENCH_PASSWORD"] = server.password
         self.report(f"{server.kind}, version", server.version())
         bulk_rates, ours = [], []
         try:
@@ -124,6 +127,27 @@ class Benchmark:
         self.report(f"{server.kind}, the job's CPU µs per record", self.cpu_per_record(ours))
         self.report_memory(f"{server.kind}, peak memory", max(run.peak_mib for run in ours))
         self.report_memory(f"{server.kind}, peak memory with the table locked", stalled_peak)
+
+    def exactly_once(self, server: Server, *, keyed: bool) -> None:
+        """A keyed table gets one exactly-once connection, so the default mode is given no more."""
+        shape = {"key": KEY, "connections": "1"} if keyed else {"key": "[]"}
+        runs: dict[bool, list[Usage]] = {False: [], True: []}
+        try:
+            for number in range(self.rounds):
+                for once in (False, True) if number % 2 == 0 else (True, False):  # Neither always goes first.
+                    command = self.engine_into(server, exactly_once=str(once).lower(), interval="5000", **shape)
+                    runs[once].append(self.run_engine(command))
+                    self.check_and_empty(server)
+            expect("the count of markers left", server.query(f"SELECT COUNT(*) FROM {self.name}_markers")[0], 0)
+        finally:
+            server.query(f"DROP TABLE IF EXISTS {self.name}, {self.name}_markers")
+        what = f"{server.kind}, {'keyed' if keyed else 'keyless'}"
+        for once, mode in ((False, "default mode"), (True, "exactly once")):
+            self.report(f"{what}, {mode}, rows/s", spread([self.records / run.wall_seconds for run in runs[once]]))
+            self.report(f"{what}, {mode}, CPU µs per record", self.cpu_per_record(runs[once]))
+        shares = [100 * base.wall_seconds / run.wall_seconds for base, run in zip(runs[False], runs[True], strict=True)]
+        self.report(f"{what}, % of the default mode", spread(shares), "85", statistics.median(shares) >= 85)
+        self.report_memory(f"{what}, exactly once, peak memory", max(run.peak_mib for run in runs[True]))
 
     def cpu_per_record(self, runs: list[Usage]) -> str:
         return spread([run.cpu_seconds / self.records * 1e6 for run in runs], 2)
@@ -177,6 +201,9 @@ def main() -> int:
                 for kind in ("mysql", "postgres"):
                     if kind in arguments.only:
                         benchmark.database(Server(kind))
+                    if f"{kind}-exactly-once" in arguments.only:
+                        benchmark.exactly_once(Server(kind), keyed=False)
+                        benchmark.exactly_once(Server(kind), keyed=True)
     return 1 if benchmark.missed else 0
 
 
