@@ -23,15 +23,20 @@ inline TablePtr NumberTable() { return std::make_shared<const Table>(Table{"numb
 
 inline Batch NumberBatch(const std::vector<int64_t>& numbers) {
   ColumnBuilder column(TypeId::kBigInt);
-  for (const int64_t number : numbers) column.Append(number);
-  return {NumberTable(), {column.Finish()}, Origins(std::vector<Origin>(numbers.size()))};
+  static const StoredSplit split("numbers");
+  Origins origins;
+  for (const int64_t number : numbers) {
+    column.Append(number);
+    origins.Add({&split, number});
+  }
+  return {NumberTable(), {column.Finish()}, std::move(origins)};
 }
 
 /// Gives each number below kSplits * kNumbersPerSplit once, ascending in each split.
-/// A lane gives one batch in each epoch, so a job with checkpoints passes through several.
+/// If `paced`, a lane gives one batch in each epoch, so a job with checkpoints passes through several.
 class NumberSource final : public Source {
  public:
-  explicit NumberSource(Fuse& fuse) : fuse_(fuse) {}
+  explicit NumberSource(Fuse& fuse, bool paced = true) : fuse_(fuse), paced_(paced) {}
 
   TablePtr table() const override { return NumberTable(); }
   Positions Start(const SourceRun& run) override {
@@ -44,17 +49,17 @@ class NumberSource final : public Source {
   std::unique_ptr<SourceReader> CreateReader(int lane, RowContext& context) override {
     Positions own = start_;
     std::erase_if(own, [&](const auto& split) { return std::stoi(split.first) % lanes_ != lane; });
-    return std::make_unique<Reader>(fuse_, std::move(own), context);
+    return std::make_unique<Reader>(fuse_, std::move(own), paced_, context);
   }
 
  private:
   class Reader final : public SourceReader {
    public:
-    Reader(Fuse& fuse, Positions positions, RowContext& context)
-        : fuse_(fuse), positions_(std::move(positions)), context_(context) {}
+    Reader(Fuse& fuse, Positions positions, bool paced, RowContext& context)
+        : fuse_(fuse), positions_(std::move(positions)), paced_(paced), context_(context) {}
 
     std::optional<Batch> Read(Deadline deadline) override {
-      if (std::exchange(read_in_epoch_, true)) {
+      if (std::exchange(read_in_epoch_, paced_)) {
         std::unique_lock lock(mutex_);
         wake_.wait_until(lock, deadline, [&] { return std::exchange(woken_, false); });
         return Batch();
@@ -84,6 +89,7 @@ class NumberSource final : public Source {
    private:
     Fuse& fuse_;
     Positions positions_;
+    bool paced_;
     RowContext& context_;
     bool read_in_epoch_ = false;
     std::mutex mutex_;
@@ -92,6 +98,7 @@ class NumberSource final : public Source {
   };
 
   Fuse& fuse_;
+  bool paced_;
   int lanes_ = 1;
   Positions start_;
 };
