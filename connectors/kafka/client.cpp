@@ -30,6 +30,7 @@ struct Client::State {
   size_t fetch_max_bytes = 0;
   std::atomic<int64_t> fetched_bytes = 0;
   std::atomic<int64_t> full_responses = 0;
+  std::atomic<int64_t> transaction_ends_sent = 0;
 
   std::mutex mutex;
   ConnectionTrouble trouble;  // Guarded by mutex.
@@ -40,6 +41,7 @@ struct Client::State {
 namespace {
 
 constexpr int16_t kFetchApiKey = 1;
+constexpr int16_t kEndTxnApiKey = 26;
 constexpr std::chrono::seconds kDestroyWait(2);
 
 void OnLog(const rd_kafka_t* /*client*/, int level, const char* facility, const char* message) {
@@ -78,8 +80,17 @@ rd_kafka_resp_err_t OnResponse(rd_kafka_t* /*client*/, int /*socket*/, const cha
   return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
+rd_kafka_resp_err_t OnRequest(rd_kafka_t* /*client*/, int /*socket*/, const char* /*broker*/, int32_t /*broker_id*/,
+                              int16_t api_key, int16_t /*api_version*/, int32_t /*correlation_id*/, size_t /*size*/,
+                              void* opaque) {
+  if (api_key == kEndTxnApiKey) ++static_cast<Client::State*>(opaque)->transaction_ends_sent;
+  return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
 rd_kafka_resp_err_t OnNew(rd_kafka_t* client, const rd_kafka_conf_t* /*conf*/, void* opaque, char* /*error*/,
                           size_t /*error_size*/) {
+  if (const auto error = rd_kafka_interceptor_add_on_request_sent(client, "etl-engine", OnRequest, opaque))
+    return error;
   return rd_kafka_interceptor_add_on_response_received(client, "etl-engine", OnResponse, opaque);
 }
 
@@ -197,6 +208,8 @@ ConnectionTrouble Client::TakeTrouble() {
 }
 
 FetchTraffic Client::fetch_traffic() const { return {state_->fetched_bytes, state_->full_responses}; }
+
+int64_t Client::transaction_ends_sent() const { return state_->transaction_ends_sent; }
 
 void Client::Nudge() {
   // Before 2.2, a thread that finds a queue full sleeps for a second. Of the calls that wake it, this is the only one

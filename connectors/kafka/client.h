@@ -68,6 +68,8 @@ class Client {
   /// The trouble since the last call. Call it now and then, or the reports pile up.
   ConnectionTrouble TakeTrouble();
   FetchTraffic fetch_traffic() const;
+  /// The requests so far to commit or abort a transaction, librdkafka's own retries included.
+  int64_t transaction_ends_sent() const;
 
   /// Makes the client's threads look again, at once, at whether its queues have room. Sends nothing.
   void Nudge();

@@ -24,6 +24,8 @@ constexpr size_t kQueuedRecordOverhead = 200;
 
 constexpr int kStepMillis = static_cast<int>(kStepTimeout.count());
 constexpr int kAbortMillis = 1000;
+/// A topic that could take no row is looked at again after this, since someone may have mended it.
+constexpr std::chrono::minutes kProblemLifetime(1);
 
 using KafkaError = std::unique_ptr<rd_kafka_error_t, void (*)(rd_kafka_error_t*)>;
 
@@ -76,30 +78,30 @@ void Producer::CheckTopic() {
   if (!settings_.topic.empty()) RowTopic(settings_.topic);
 }
 
-Producer::Topic& Producer::AddTopic(const std::string& name) {
-  return topics_.emplace(name, Topic{this, client_.Topic(name)}).first->second;
+Producer::Topic& Producer::TopicNamed(std::string_view name) {
+  if (const auto found = topics_.find(name); found != topics_.end()) return found->second;
+  const std::string text(name);
+  return topics_.emplace(text, Topic{this, client_.Topic(text)}).first->second;
 }
 
 Producer::Topic& Producer::RowTopic(std::string_view name) {
-  if (const auto found = topics_.find(name); found != topics_.end()) return found->second;
-  const std::string text(name);
-  Topic& topic = AddTopic(text);
-  Inspect(text, topic);
+  Topic& topic = TopicNamed(name);
+  if (topic.inspect_at == kNever || Clock::now() < topic.inspect_at) return topic;
+  topic.problem.clear();
+  Inspect(std::string(name), topic);
+  topic.inspect_at = topic.problem.empty() ? kNever : Clock::now() + kProblemLifetime;
   if (name == settings_.topic && !topic.problem.empty()) throw RunError(topic.problem);
   return topic;
 }
 
 /// Learns beforehand what the topic would refuse, since a broker refuses a whole batch for the sake of one record.
 void Producer::Inspect(const std::string& name, Topic& topic) {
-  const std::string doing =
-      fmt::format("cannot write to the topic {} of Kafka at {}", name, settings_.producer.servers);
+  const std::string doing = "cannot write to the topic " + name;
   const TopicAnswer listed = CountPartitions(client_, topic.handle.get(), context_);
-  if (listed.error == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION) {
-    topic.problem = fmt::format("Kafka refuses the topic name {}: {}", name, listed.detail);
+  if (listed.error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || listed.error == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION) {
+    topic.problem = fmt::format(
+        "the topic {} does not exist, and the brokers did not create it; check its name, or create it", name);
     return;
-  }
-  if (listed.error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
-    throw RunError(doing + ": it does not exist, and the brokers did not create it; check its name, or create it");
   }
   if (listed.error) ThrowKafkaError(listed.error, doing, listed.detail);
   topic.partitions = listed.partitions;
@@ -153,8 +155,7 @@ void Producer::Send(const EncodedRows& rows, RowErrors& refused) {
 }
 
 void Producer::SendRecord(const PartitionId& partition, std::string_view key, std::optional<std::string_view> value) {
-  const auto found = topics_.find(partition.topic);
-  Topic& topic = found == topics_.end() ? AddTopic(partition.topic) : found->second;
+  Topic& topic = TopicNamed(partition.topic);
   if (topic.partitions == 0) {  // Left to itself, librdkafka would look for the leader within a second.
     const TopicAnswer listed = CountPartitions(client_, topic.handle.get(), context_);
     if (listed.error) ThrowKafkaError(listed.error, "cannot write to the topic " + partition.topic, listed.detail);
@@ -246,6 +247,7 @@ void Producer::Begin() {
 void Producer::Commit() {
   Flush();
   in_transaction_ = false;  // From here on only the marker can tell what has become of it.
+  ++commits_;
   Check(rd_kafka_commit_transaction(client_.get(), kStepMillis), "cannot commit the transaction");
 }
 

@@ -51,12 +51,16 @@ class Producer {
   [[nodiscard]] bool InitTransactions();
   void Begin();
   void Commit();
+  /// Whether a commit had to be sent again. The first copy may yet reach the broker, and since it names only the
+  /// producer, it would commit whatever transaction is open then. Such a producer must not begin another.
+  bool has_stray_commit() const { return client_.transaction_ends_sent() > commits_; }
 
  private:
   struct Topic {
     Producer* producer;
     Handle<rd_kafka_topic_t> handle;
     std::string problem;  // Why it can take no row of this sink's.
+    Deadline inspect_at;
     int32_t partitions = 0;
     size_t max_batch_bytes = SIZE_MAX;
     size_t queued_bytes = 0;
@@ -65,7 +69,7 @@ class Producer {
   static void OnDelivery(rd_kafka_t* client, const rd_kafka_message_t* message, void* opaque);
 
   Topic& RowTopic(std::string_view name);
-  Topic& AddTopic(const std::string& name);
+  Topic& TopicNamed(std::string_view name);
   void Inspect(const std::string& name, Topic& topic);
   void Queue(Topic& topic, int32_t partition, std::optional<std::string_view> key,
              std::optional<std::string_view> value);
@@ -87,6 +91,7 @@ class Producer {
   std::string undelivered_to_;
   std::string connection_trouble_;  // The latest since a delivery.
   bool in_transaction_ = false;
+  int64_t commits_ = 0;
 };
 
 }  // namespace etl::kafka

@@ -37,7 +37,7 @@ std::string RunToken(SharedBySinks& shared) {
 class TransactionalTopic::TopicSession final : public Session {
  public:
   TopicSession(const TransactionalTopic& target, const MarkerKey& marker)
-      : target_(target), id_(target.TransactionalId(marker)), key_(MarkerName(marker)) {}
+      : target_(target), marker_(marker), id_(target.TransactionalId(marker)) {}
 
   ~TopicSession() override {
     // A first transaction is a replay, or an epoch that will be replayed: it must not meet the same end each time.
@@ -55,17 +55,17 @@ class TransactionalTopic::TopicSession final : public Session {
   }
 
   void SetMarker(const MarkerKey& /*marker*/, Epoch epoch) override {
-    producer_->Begin();
+    BeginTransaction();
     CommitWithMarker(epoch);
   }
 
   void RemoveMarker(const MarkerKey& /*marker*/) override {
-    producer_->Begin();
+    BeginTransaction();
     CommitWithMarker(std::nullopt);
   }
 
   void Begin() override {
-    producer_->Begin();
+    BeginTransaction();
     began_ = Clock::now();
   }
 
@@ -87,16 +87,22 @@ class TransactionalTopic::TopicSession final : public Session {
   }
 
  private:
+  void BeginTransaction() {
+    if (producer_->has_stray_commit()) Claim(marker_);  // Which fences it.
+    producer_->Begin();
+  }
+
   void CommitWithMarker(std::optional<Epoch> epoch) {
     const std::string value = MarkerValue{epoch.value_or(0), id_, target_.run_token_}.ToJson();
-    producer_->SendRecord(target_.markers_, key_, epoch ? std::optional<std::string_view>(value) : std::nullopt);
+    producer_->SendRecord(target_.markers_, MarkerName(marker_),
+                          epoch ? std::optional<std::string_view>(value) : std::nullopt);
     producer_->Commit();
     epoch_ = epoch;
   }
 
   const TransactionalTopic& target_;
+  const MarkerKey marker_;
   const std::string id_;
-  const std::string key_;
   std::unique_ptr<Producer> producer_;
   std::chrono::milliseconds timeout_{};
   std::optional<Epoch> epoch_;
