@@ -1,6 +1,7 @@
 """Jobs that write to Kafka, and what they have written."""
 
 import json
+from collections import Counter
 
 import confluent_kafka
 from confluent_kafka import TopicPartition
@@ -68,7 +69,8 @@ def has_open_transaction(kafka, topic):
 
 
 def assert_written(kafka, topic, ids):
-    """Once its transactions have ended, the topic holds each of these ids once, and no other."""
+    """Once its transactions have ended, the topic holds just these ids, as often as they are given."""
     __tracebackhide__ = True
     wait_until(lambda: not has_open_transaction(kafka, topic), f"the transactions in {topic} to end")
-    assert written_ids(kafka, topic) == sorted(ids)
+    found, wanted = Counter(written_ids(kafka, topic)), Counter(ids)
+    assert found == wanted, f"lost: {sorted(wanted - found)[:20]}, too many: {sorted(found - wanted)[:20]}"
