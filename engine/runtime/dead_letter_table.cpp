@@ -4,12 +4,14 @@
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <memory>
 
 #include "engine/data/temporal.h"
 #include "engine/data/text.h"
+#include "engine/plan/plan.h"
 #include "engine/run_error.h"
 
 namespace etl {
@@ -26,7 +28,9 @@ enum LetterColumn : size_t {
   kSplitColumn,
   kPositionColumn,
   kRouteColumn,
+  kBranchColumn,
   kStageColumn,
+  kTargetColumn,
   kCauseColumn,
   kEncodingColumn,
   kRecordColumn,
@@ -109,6 +113,23 @@ class LetterRow {
 
 }  // namespace
 
+Route DeadLetter::Way() const {
+  Route way = route;
+  if (std::ranges::count(way, stage) == 0) way.push_back(stage);
+  return way;
+}
+
+void AddressDeadLetter(const Plan& plan, DeadLetter& letter) {
+  bool forks = false;
+  for (const std::string& name : letter.Way()) {
+    if (forks) letter.branch = name;
+    const auto step = std::ranges::find(plan.steps, name, &PlanStep::name);
+    // A row that waited in a spool may have come through steps that the job has lost since.
+    forks = step == plan.steps.end() || step->consumers.size() > 1;
+    if (!forks && step->sink) letter.target = step->sink->target();
+  }
+}
+
 const TablePtr& DeadLetterTable() {
   constexpr TypeId kInteger = TypeId::kBigInt;
   constexpr TypeId kText = TypeId::kString;
@@ -122,7 +143,9 @@ const TablePtr& DeadLetterTable() {
                                                                                 {"split", kText},
                                                                                 {"position", kInteger},
                                                                                 {"route", kText},
+                                                                                {"branch", kText},
                                                                                 {"stage", kText},
+                                                                                {"target", kText},
                                                                                 {"cause", kText},
                                                                                 {"encoding", kText},
                                                                                 {"record", kText}}});
@@ -137,14 +160,16 @@ void AppendDeadLetter(ColumnBuilder& rows, const DeadLetter& letter) {
 
   rows.child(kFormatColumn).Append(letter.format);
   append_text(kJobColumn, EscapeName(letter.job));
-  append_text(kRunColumn, EscapeName(letter.run));
+  append_text(kRunColumn, letter.run);
   rows.child(kNumberColumn).Append(letter.number);
   append_text(kRejectedAtColumn, UtcText(letter.rejected_at_ms));
   append_text(kSourceColumn, EscapeName(letter.source()));
   append_text(kSplitColumn, EscapeName(letter.split));
   rows.child(kPositionColumn).Append(letter.position);
   append_text(kRouteColumn, route);
+  append_text(kBranchColumn, EscapeName(letter.branch));
   append_text(kStageColumn, EscapeName(letter.stage));
+  append_text(kTargetColumn, EscapeName(letter.target));
   append_text(kCauseColumn, EscapeBytes(letter.cause));
   append_text(kEncodingColumn, plain ? kTextEncoding : kBase64Encoding);
   if (plain) {
@@ -163,7 +188,7 @@ DeadLetter ReadDeadLetter(const Batch& batch, size_t row) {
                               letter.format, kDeadLetterFormat));
   }
   letter.job = UnescapeName(stored.Text(kJobColumn));
-  letter.run = UnescapeName(stored.Text(kRunColumn));
+  letter.run = stored.Text(kRunColumn);
   letter.number = stored.Integer(kNumberColumn);
   if (letter.number < 1) stored.Refuse(fmt::format("its number is {}, and must be at least 1", letter.number));
 
@@ -175,7 +200,9 @@ DeadLetter ReadDeadLetter(const Batch& batch, size_t row) {
   letter.position = stored.Integer(kPositionColumn);
   letter.route = absl::StrSplit(std::string(stored.Text(kRouteColumn)), kRouteSeparator, absl::SkipEmpty());
   for (std::string& step : letter.route) step = UnescapeName(step);
+  letter.branch = UnescapeName(stored.Text(kBranchColumn));
   letter.stage = UnescapeName(stored.Text(kStageColumn));
+  letter.target = UnescapeName(stored.Text(kTargetColumn));
   letter.cause = stored.Text(kCauseColumn);
 
   const std::string_view encoding = stored.Text(kEncodingColumn);

@@ -31,10 +31,20 @@ struct DeadLetter {
   std::string stage;  // The stable name of the step that rejected it.
   std::string cause;
   std::string record;  // The original bytes.
+  std::string branch;  // The step after the last fork of its way, if there is one: other steps got the row too.
+  std::string target;  // As Sink::target, if its way ends in a sink.
 
   const std::string& source() const { return route.empty() ? stage : route.front(); }
+  /// The steps that a replay takes it through: the route and the stage. If an earlier replay rejected it before the end
+  /// of its way, then the route is that whole way, with the stage in it.
+  Route Way() const;
   friend bool operator==(const DeadLetter&, const DeadLetter&) = default;
 };
+
+struct Plan;
+
+/// Fills in the branch and the target of a letter whose route and stage are steps of the plan.
+void AddressDeadLetter(const Plan& plan, DeadLetter& letter);
 
 /// The input of a job's dead-letter sink.
 const TablePtr& DeadLetterTable();

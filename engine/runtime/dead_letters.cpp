@@ -16,8 +16,8 @@ constexpr size_t kLargestEarlyBytes = size_t{4} << 20;
 
 DeadLetters::Pile::Pile() : rows(Type::Row(DeadLetterTable()->columns)) {}
 
-DeadLetters::DeadLetters(std::string job_name, StepLedger& ledger, Epoch first_epoch, std::stop_token failed)
-    : job_name_(std::move(job_name)),
+DeadLetters::DeadLetters(const Plan& plan, StepLedger& ledger, Epoch first_epoch, std::stop_token failed)
+    : plan_(plan),
       run_(NewId()),
       failed_(std::move(failed)),
       account_(ledger, first_epoch),
@@ -25,7 +25,7 @@ DeadLetters::DeadLetters(std::string job_name, StepLedger& ledger, Epoch first_e
       epoch_(first_epoch) {}
 
 void DeadLetters::Add(Epoch epoch, const std::string& stage, const Origin& origin, std::string_view cause) {
-  DeadLetter letter{.job = job_name_,
+  DeadLetter letter{.job = plan_.name,
                     .run = run_,
                     .rejected_at_ms = UnixMillis(),
                     .split = origin.split->Name(),
@@ -34,6 +34,7 @@ void DeadLetters::Add(Epoch epoch, const std::string& stage, const Origin& origi
                     .stage = stage,
                     .cause = std::string(cause),
                     .record = std::string(origin.record)};
+  AddressDeadLetter(plan_, letter);
 
   std::unique_lock lock(mutex_);
   epoch_opened_.wait(lock, failed_, [&] { return epoch == epoch_ || early_.bytes < kLargestEarlyBytes; });

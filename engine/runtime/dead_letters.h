@@ -19,7 +19,7 @@ namespace etl {
 class DeadLetters {
  public:
   /// The ledger's step is that sink, which is open.
-  DeadLetters(std::string job_name, StepLedger& ledger, Epoch first_epoch, std::stop_token failed);
+  DeadLetters(const Plan& plan, StepLedger& ledger, Epoch first_epoch, std::stop_token failed);
 
   /// `epoch` is the open one, or the next if the caller has passed the barrier. Safe on any thread, and may block.
   void Add(Epoch epoch, const std::string& stage, const Origin& origin, std::string_view cause);
@@ -38,7 +38,7 @@ class DeadLetters {
 
   void WriteOpenPile();
 
-  const std::string job_name_;
+  const Plan& plan_;
   const std::string run_;
   const std::stop_token failed_;
   Account account_;

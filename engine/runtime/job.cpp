@@ -202,8 +202,7 @@ void Job::RecordRecovery() {
 void Job::StartWorkers() {
   const Epoch first_epoch = run_.manifest.epoch + 1;
   if (const std::optional<size_t> step = run_.plan.dead_letters) {
-    dead_letters_ =
-        std::make_unique<DeadLetters>(run_.plan.name, run_.ledgers[*step], first_epoch, run_.control.failed());
+    dead_letters_ = std::make_unique<DeadLetters>(run_.plan, run_.ledgers[*step], first_epoch, run_.control.failed());
     run_.policy.DivertTo(*dead_letters_);
   }
   dataflow_ =

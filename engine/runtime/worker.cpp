@@ -102,10 +102,21 @@ void Lane::Transform(Stage& stage, const Batch& batch, Way& way, Branch branch) 
     Transform(stage, batch.Select(std::span(rows).subspan(rows.size() / 2)), way, branch);
     return;
   }
-  for (const RowErrors::Error& error : errors.errors()) stage.account->Reject(batch.origin(error.row), error.cause);
+  if (!errors.empty()) Reject(stage, batch, errors, way, branch);
   stage.account->CountFiltered(static_cast<int64_t>(batch.size() - output.size() - errors.errors().size()));
   stage.account->CountOut(output.size());
   Forward(stage.account->step(), output, way, branch);
+}
+
+void Lane::Reject(Stage& stage, const Batch& batch, const RowErrors& errors, const Way& way, Branch branch) const {
+  // A replayed row that fails short of its goal is still for that branch alone. See DeadLetter::Way.
+  Route whole_way = way.route;
+  for (const size_t step : branch) whole_way.push_back(stages_[step].account->step().name);
+  for (const RowErrors::Error& error : errors.errors()) {
+    Origin origin = batch.origin(error.row);
+    if (!branch.empty()) origin.route = &whole_way;
+    stage.account->Reject(origin, error.cause);
+  }
 }
 
 Deadline Lane::TickWriters() {

@@ -86,6 +86,7 @@ class Lane final : public Worker {
 
   void Forward(const PlanStep& from, const Batch& rows, Way& way, Branch branch);
   void Transform(Stage& stage, const Batch& batch, Way& way, Branch branch);
+  void Reject(Stage& stage, const Batch& batch, const RowErrors& errors, const Way& way, Branch branch) const;
   Deadline TickWriters();
   void PassOn(Barrier barrier);
 
