@@ -24,8 +24,18 @@ namespace {
 constexpr size_t kLargestBatchBytes = size_t{16} << 20;
 
 SinkOptions WithDeadLetterDefaults(SinkOptions options, const PluginContext& context) {
-  options.exactly_once |= context.dead_letters;
-  options.generate_sink_sql |= context.dead_letters;
+  if (!context.dead_letters) return options;
+  const auto refuse_if = [&](bool given, std::string_view option, std::string_view harm) {
+    if (given) throw JobError(context.step.where, fmt::format("dead letters cannot take {}: {}", option, harm));
+  };
+  refuse_if(!TrimBlanks(options.query.value).empty(), "a query", "a replay could not read them back; name a table");
+  refuse_if(!options.primary_keys.value.empty(), "primary_keys", "one letter could replace another");
+  constexpr std::string_view kEmpties = "it could remove letters that wait for a replay";
+  refuse_if(options.schema_save_mode == SchemaSaveMode::kRecreate, "this schema_save_mode", kEmpties);
+  refuse_if(options.data_save_mode == DataSaveMode::kDropData || options.data_save_mode == DataSaveMode::kCustomSql,
+            "this data_save_mode", kEmpties);
+  options.exactly_once = true;
+  options.generate_sink_sql = true;
   return options;
 }
 

@@ -30,6 +30,11 @@ class KafkaSource final : public Source {
   bool skips_bad_records() const override { return skips_bad_records_; }
   void Project(const FieldUse& use) override { use_ = use; }
 
+  bool Reads(std::string_view target) const override {
+    constexpr std::string_view kTopicTarget = "topic ";
+    return target.starts_with(kTopicTarget) && settings_.subscription.Includes(target.substr(kTopicTarget.size()));
+  }
+
   std::unique_ptr<RecordDecoder> CreateDecoder() const override {
     return has_schema_ ? std::make_unique<JsonDecoder>(table_, use_) : MakeContentDecoder(table_);
   }

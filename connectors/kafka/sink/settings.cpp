@@ -264,6 +264,13 @@ SinkSettings ResolveSinkSettings(const SinkOptions& options, const PluginContext
   if (settings.topic == settings.marker_topic) {
     throw JobError(options.topic.where, "topic and marker_topic are the same; the markers need a topic of their own");
   }
+  if (context.dead_letters && settings.topic_column) {
+    throw JobError(options.topic.where, "dead letters need one topic, from which a replay can read them");
+  }
+  if (context.dead_letters && settings.format != Format::kJson) {
+    throw JobError(options.format.where,
+                   "dead letters need the format json, since their records may hold any delimiter");
+  }
   ResolvePartitioning(options, settings, context.warnings);
   for (const Field& column : settings.input->columns) {
     if (settings.format == Format::kJson || FitsTextFormat(column.type)) continue;
