@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -38,6 +39,15 @@ inline std::string LocalPath(const Located<std::string>& option) {
     throw JobError(option.where, "LocalFile needs \"path\" to be a path on this machine");
   }
   return std::string(path);
+}
+
+inline constexpr std::string_view kFolderTarget = "folder ";
+
+/// A sink's target, in one spelling for "out", "./out" and "out/".
+inline std::string FolderTarget(const std::string& path) {
+  std::string folder = std::filesystem::path(path).lexically_normal();
+  if (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
+  return std::string(kFolderTarget) + folder;
 }
 
 }  // namespace etl::file

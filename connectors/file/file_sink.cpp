@@ -7,6 +7,7 @@
 
 #include "config/suggest.h"
 #include "connectors/file/file_options.h"
+#include "connectors/file/file_scan.h"
 #include "connectors/file/local_file.h"
 #include "engine/crash_point.h"
 #include "engine/data/text.h"
@@ -150,6 +151,7 @@ class FileSink final : public Sink {
  public:
   FileSink(const SinkOptions& options, const PluginContext& context)
       : path_(LocalPath({FillPlaceholders(options.path, *context.input), options.path.where})),
+        input_(context.input),
         rows_per_file_(options.rows_per_file),
         columns_(ChooseColumns(options.columns, *context.input)),
         encoder_(*context.input, columns_) {
@@ -160,7 +162,7 @@ class FileSink final : public Sink {
   }
 
   Guarantee guarantee() const override { return {.promise = "exactly once"}; }
-  std::string target() const override { return "folder " + path_; }
+  std::string target() const override { return FolderTarget(path_); }
 
   FieldUse InputUse() const override {
     FieldUse use;
@@ -184,8 +186,11 @@ class FileSink final : public Sink {
 
   void Retire() override { folder_->DropStaged(); }
 
+  std::unique_ptr<RowScan> Scan(StepContext& /*context*/) const override { return ScanFolder(path_, input_); }
+
  private:
   std::string path_;
+  TablePtr input_;
   int64_t rows_per_file_;
   std::vector<size_t> columns_;
   JsonEncoder encoder_;

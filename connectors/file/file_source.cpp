@@ -27,8 +27,8 @@ struct SourceOptions : FileOptions {
 
 /// The `name=value` folders on the way to a file.
 struct PathPartitions {
-  explicit PathPartitions(const InputFile& file) {
-    for (const auto& folder : std::filesystem::absolute(file.path).lexically_normal().parent_path()) {
+  explicit PathPartitions(const std::string& path) {
+    for (const auto& folder : std::filesystem::absolute(path).lexically_normal().parent_path()) {
       const std::string& text = folder.native();
       const size_t equals = text.find('=');
       if (equals == std::string::npos) continue;
@@ -119,7 +119,7 @@ class FileSourceReader final : public SourceReader {
   Batch WithPartitions(Batch records) const {
     if (input_.table == input_.record_table) return records;
     std::vector<ColumnPtr> columns = records.columns();
-    const PathPartitions partitions(*range_->file);
+    const PathPartitions partitions(range_->file->path);
     for (const std::string& value : partitions.values) {
       ColumnBuilder builder(TypeId::kString, 1);
       builder.Append(std::string_view(value));
@@ -136,6 +136,44 @@ class FileSourceReader final : public SourceReader {
   Positions moved_;                  // Since the last snapshot.
 };
 
+/// Decodes kept records of any files, and adds the partition columns from the name of each one's file.
+class KeptRecordDecoder final : public RecordDecoder {
+ public:
+  KeptRecordDecoder(const SharedInput& input, std::string path, std::vector<std::string> names)
+      : table_(input.table), path_(std::move(path)), names_(std::move(names)), decoder_(input.record_table, input.use) {
+    for (size_t i = 0; i < names_.size(); ++i) partitions_.emplace_back(TypeId::kString);
+  }
+
+  std::optional<std::string> Add(std::string_view record, Origin origin) override {
+    const std::string name = origin.split->Name();
+    // The name of a source's only file is the end of its path, and any other lies below that.
+    const bool is_whole_path = std::filesystem::path(path_).filename() == name;
+    const PathPartitions partitions(is_whole_path ? path_ : path_ + "/" + name);
+    if (partitions.names != names_) {
+      return fmt::format("the name=value folders of {} are not those of the first file that is in {} now", name, path_);
+    }
+    if (std::optional<std::string> cause = decoder_.Add(record, origin)) return cause;
+    for (size_t i = 0; i < names_.size(); ++i) partitions_[i].Append(std::string_view(partitions.values[i]));
+    return std::nullopt;
+  }
+
+  bool full() const override { return decoder_.full(); }
+
+  Batch Finish() override {
+    const Batch records = decoder_.Finish();
+    std::vector<ColumnPtr> columns = records.columns();
+    for (ColumnBuilder& partition : partitions_) columns.push_back(partition.Finish());
+    return records.WithColumns(table_, std::move(columns));
+  }
+
+ private:
+  TablePtr table_;
+  std::string path_;
+  std::vector<std::string> names_;
+  JsonDecoder decoder_;
+  std::vector<ColumnBuilder> partitions_;
+};
+
 class FileSource final : public Source {
  public:
   FileSource(const SourceOptions& options, const PluginContext& context) : path_(LocalPath(options.path)) {
@@ -149,6 +187,21 @@ class FileSource final : public Source {
 
   void Project(const FieldUse& use) override { input_.use = use; }
 
+  bool Reads(std::string_view target) const override {
+    if (!target.starts_with(kFolderTarget)) return false;
+    namespace fs = std::filesystem;
+    const auto resolve = [](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); };
+    const fs::path below = resolve(target.substr(kFolderTarget.size())).lexically_relative(resolve(path_));
+    // That leaves out both ".." and hidden folders.
+    return std::ranges::none_of(below,
+                                [](const fs::path& name) { return name != "." && name.native().starts_with('.'); });
+  }
+
+  std::unique_ptr<RecordDecoder> CreateDecoder() const override {
+    if (!partition_names_) return std::make_unique<JsonDecoder>(input_.record_table, input_.use);
+    return std::make_unique<KeptRecordDecoder>(input_, path_, *partition_names_);
+  }
+
   Positions Start(const SourceRun& run) override {
     input_.keep_checksums = run.checkpointed;
     input_.keep_records = run.keep_records;
@@ -156,7 +209,7 @@ class FileSource final : public Source {
     if (input_.files.empty()) LogWarning("{} holds no file to read", path_);
     for (const InputFile& file : input_.files) {
       CheckIsUtf8Text(file);
-      if (partition_names_ && file.size > 0 && PathPartitions(file).names != *partition_names_) {
+      if (partition_names_ && file.size > 0 && PathPartitions(file.path).names != *partition_names_) {
         throw RunError(fmt::format(
             "{} has other name=value folders than the files before it; set parse_partition_from_path = false to read "
             "them without those columns",
@@ -182,7 +235,7 @@ class FileSource final : public Source {
     if (std::error_code ignored; !std::filesystem::exists(path_, ignored)) return;
     const std::vector<InputFile> files = FindInputFiles(path_);
     const auto first = std::ranges::find_if(files, [](const InputFile& file) { return file.size > 0; });
-    if (first != files.end()) partition_names_ = PathPartitions(*first).names;
+    if (first != files.end()) partition_names_ = PathPartitions(first->path).names;
     if (partition_names_->empty()) return;
 
     Table table = *input_.record_table;
