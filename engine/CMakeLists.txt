@@ -5,7 +5,8 @@ find_package(ZLIB REQUIRED)
 
 etl_add_library(
   etl_engine
-  SOURCES checkpoint/format.cpp
+  SOURCES checkpoint/folder.cpp
+          checkpoint/format.cpp
           checkpoint/resume.cpp
           checkpoint/store.cpp
           data/batch.cpp

@@ -142,6 +142,11 @@ void KeepSinkNames(const Saved& saved, Plan& plan) {
   }
 }
 
+bool StartsOver(const Saved& saved, const Plan& plan) {
+  return plan.env.mode == JobMode::kBatch && !plan.env.checkpoint_interval_ms && !saved.metadata.streaming &&
+         saved.manifest.epoch == 0;
+}
+
 Verdict JudgeEdits(const Saved& saved, const Plan& plan) {
   const Metadata job = DescribeJob(plan);
   Verdict verdict;
@@ -152,6 +157,25 @@ Verdict JudgeEdits(const Saved& saved, const Plan& plan) {
   JudgeSources(saved.metadata, job, verdict);
   JudgeSinks(saved, DescribeSinks(plan), verdict);
   return verdict;
+}
+
+void JudgePositions(const Manifest& manifest, const Plan& plan, Verdict& verdict) {
+  for (const PlanStep& step : plan.steps) {
+    if (!step.source || !manifest.positions.contains(step.name)) continue;
+    try {
+      step.source->CheckPositions(manifest.positions.at(step.name));
+    } catch (const RunError& obstacle) {
+      verdict.obstacles.emplace_back(obstacle.what());
+    }
+  }
+}
+
+std::vector<std::string> PendingSinks(const Manifest& manifest) {
+  std::vector<std::string> sinks;
+  for (const auto& [name, staged] : manifest.staged) {
+    if (!staged.empty()) sinks.push_back(name);
+  }
+  return sinks;
 }
 
 std::vector<std::string> CheckResumable(const Saved& saved, const Plan& plan, const std::string& folder) {

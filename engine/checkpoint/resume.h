@@ -1,6 +1,6 @@
 #pragma once
 
-// Whether a job, which may have been edited, can go on from what earlier runs saved. These decisions do no I/O.
+// Whether a job, which may have been edited, can go on from what earlier runs saved.
 
 #include <map>
 #include <string>
@@ -21,6 +21,9 @@ std::map<std::string, SinkState> DescribeSinks(const Plan& plan);
 /// checkpoint knows its target, so that its pending rows and its markers stay its own when the blocks are rearranged.
 void KeepSinkNames(const Saved& saved, Plan& plan);
 
+/// A batch job of one epoch that was never decided has committed nothing, so it need not resume.
+bool StartsOver(const Saved& saved, const Plan& plan);
+
 /// What the edits to a job mean for resuming it.
 struct Verdict {
   std::vector<std::string> obstacles;  // Going on could lose or repeat rows. Each names its mend.
@@ -28,6 +31,12 @@ struct Verdict {
 };
 
 Verdict JudgeEdits(const Saved& saved, const Plan& plan);
+
+/// Adds what the sources can tell against the positions without connecting. In a run, their Start does that.
+void JudgePositions(const Manifest& manifest, const Plan& plan, Verdict& verdict);
+
+/// The sinks that have rows left to commit.
+std::vector<std::string> PendingSinks(const Manifest& manifest);
 
 /// Returns the warnings of JudgeEdits. Throws RunError with all its obstacles, if it has any.
 std::vector<std::string> CheckResumable(const Saved& saved, const Plan& plan, const std::string& folder);

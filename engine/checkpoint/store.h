@@ -5,29 +5,16 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "engine/checkpoint/format.h"
-#include "engine/io/file_system.h"
+#include "engine/checkpoint/folder.h"
 
 namespace etl::checkpoint {
 
-/// What earlier runs left for this one to resume from.
-struct Saved {
-  Metadata metadata;
-  /// The last decided epoch, or epoch 0, with a position for every split that was ever started.
-  /// It stages nothing if every sink is known to have committed it.
-  Manifest manifest;
-};
-
 /// One job's checkpoint folder, locked for as long as this lives. Each write is atomic, and durable when it returns.
 /// Throws RunError on any failure.
-class Store {
+class Store : public Folder {
  public:
-  Store(FileSystem& files, std::string folder);
-
-  const std::string& folder() const { return folder_; }
-  std::string spool_folder() const;
+  Store(FileSystem& files, const std::string& folder);
 
   /// Nothing if no run has begun here, or the last one finished; the folder is then cleared for a new job.
   std::optional<Saved> Load();
@@ -44,21 +31,11 @@ class Store {
   void MarkCommitted(Epoch epoch);
 
  private:
-  void RefuseForeignFolder() const;
-  std::string PathOf(std::string_view subfolder, std::string_view name) const;
-  std::string StartPath(const std::string& source) const;
-  std::string ReadExpected(const std::string& path) const;
   void WriteAtomically(const std::string& path, std::string_view bytes);
-  std::vector<Epoch> Epochs(std::string_view subfolder) const;
-  Manifest LoadLastEpoch() const;
   void Clear();
 
-  FileSystem& files_;
-  std::string folder_;
   std::unique_ptr<FileLock> lock_;
+  std::map<std::string, Positions> loaded_;  // By source.
 };
-
-/// A name as one component of a path: `/`, `%`, control characters and a leading dot are percent-encoded.
-std::string AsFileName(std::string_view name);
 
 }  // namespace etl::checkpoint
