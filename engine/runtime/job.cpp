@@ -54,13 +54,17 @@ Job::Ending Job::Run(const std::stop_token& stop) {
   return ending;
 }
 
-void Job::Settle() {
+void Job::Settle(const checkpoint::Store& store, checkpoint::Saved saved, const std::string& sink) {
   FailOnError([&] {
-    if (!LoadCheckpoint()) return;
-    for (size_t step = 0; step < run_.plan.steps.size(); ++step) {
-      if (run_.plan.steps[step].sink && !run_.manifest.staged[run_.plan.steps[step].name].empty()) OpenSink(step);
-    }
-    RecordRecovery();
+    std::erase_if(saved.manifest.staged, [&](const auto& staged) { return staged.first != sink; });
+    checkpoint::KeepSinkNames(saved, run_.plan);
+    const std::vector<std::string> obstacles = checkpoint::JudgeEdits(saved, run_.plan).obstacles;
+    if (!obstacles.empty()) throw RunError(obstacles.front());
+    run_.manifest = std::move(saved.manifest);
+    spool_folder_ = store.spool_folder();
+    DescribeRun(&saved.metadata);
+    OpenSink(std::ranges::find(run_.plan.steps, sink, &PlanStep::name) - run_.plan.steps.begin());
+    succeeded_ = true;
   });
 }
 
@@ -85,10 +89,11 @@ bool Job::LoadCheckpoint() {
   std::optional<checkpoint::Saved> saved;
   if (TakesCheckpoints(run_.plan)) {
     checkpoint::Store& store = run_.store.emplace(run_.files, CheckpointFolder(run_.plan));
-    run_.spools.emplace(run_.files, store.spool_folder());
+    spool_folder_ = store.spool_folder();
+    run_.spools.emplace(run_.files, spool_folder_);
     saved = store.Load();
     // A job of one epoch that was never decided has changed nothing. It keeps its id, to end what it left open.
-    starts_over_ = saved && !run_.interval() && saved->manifest.epoch == 0 && !saved->metadata.streaming;
+    starts_over_ = saved && checkpoint::StartsOver(*saved, run_.plan);
     if (saved && !starts_over_) {
       checkpoint::KeepSinkNames(*saved, run_.plan);
       for (const std::string& warning : checkpoint::CheckResumable(*saved, run_.plan, store.folder())) {
@@ -102,16 +107,20 @@ bool Job::LoadCheckpoint() {
       }
     }
   }
+  DescribeRun(saved ? &saved->metadata : nullptr);
+  return saved && !starts_over_;
+}
 
+/// Brings the metadata and the manifest's sinks up to date with the plan. `earlier` is null for a new job.
+void Job::DescribeRun(const checkpoint::Metadata* earlier) {
   metadata_ = checkpoint::DescribeJob(run_.plan);
-  metadata_.job_id = saved ? saved->metadata.job_id : NewId();
-  if (saved) metadata_.writers = earlier_writers_ = saved->metadata.writers;
+  metadata_.job_id = earlier ? earlier->job_id : NewId();
+  if (earlier) metadata_.writers = earlier_writers_ = earlier->writers;
   for (auto& [name, sink] : checkpoint::DescribeSinks(run_.plan)) {
     checkpoint::SinkState& known = run_.manifest.sinks[name];
     if (known.target == sink.target) sink.markers = std::move(known.markers);
     known = std::move(sink);
   }
-  return saved && !starts_over_;
 }
 
 void Job::StartSources() {
@@ -156,7 +165,7 @@ void Job::OpenSink(size_t step) {
       .buffer_bytes =
           (static_cast<size_t>(run_.plan.env.buffer_bytes) - QueueBytes(run_.plan)) / metadata_.sinks.size(),
       .diverts = run_.plan.dead_letters && step != run_.plan.dead_letters,
-      .spool = run_.store ? run_.store->spool_folder() : "",
+      .spool = spool_folder_,
       .files = run_.files,
       .shared = shared_,
       .context = run_.ledgers[step],

@@ -26,8 +26,9 @@ class Job {
   /// Throws the first failure of any thread.
   Ending Run(const std::stop_token& stop);
 
-  /// In place of Run: commits what the last checkpoint has left to commit, and reads nothing.
-  void Settle();
+  /// In place of Run: commits the rows that `saved`, the store's last epoch, has left to commit for that sink. It reads
+  /// nothing and records nothing, so it may be repeated.
+  void Settle(const checkpoint::Store& store, checkpoint::Saved saved, const std::string& sink);
 
   /// Waits for the threads to end, and cleans up. Returns false if one is still stuck at the deadline, in a call that
   /// cannot be interrupted; the process should then exit without destroying the job.
@@ -37,10 +38,13 @@ class Job {
   Summary summary() const { return run_.summary(); }
   /// In this run. Call it after Run.
   int64_t checkpoints_completed() const { return coordinator_ ? coordinator_->checkpoints_completed() : 0; }
+  /// Whether all sources and sinks were opened. Call it after Run.
+  bool started() const { return coordinator_ != nullptr; }
 
  private:
   void FailOnError(const std::function<void()>& work);
   bool LoadCheckpoint();
+  void DescribeRun(const checkpoint::Metadata* earlier);
   void StartSources();
   void OpenSinks();
   void OpenSink(size_t step);
@@ -53,6 +57,7 @@ class Job {
   RunState run_;
   checkpoint::Metadata metadata_;
   std::map<std::string, int64_t> earlier_writers_;
+  std::string spool_folder_;  // Empty without checkpoints.
   bool starts_over_ = false;
   SharedBySinks shared_;
   std::map<size_t, Routing> routings_;  // Of the sinks that are open, by step.
