@@ -4,9 +4,12 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <variant>
 
+#include "config/job_error.h"
+#include "engine/data/text.h"
 #include "engine/run_error.h"
 
 namespace etl::file {
@@ -47,15 +50,27 @@ std::vector<FileRange> BegunRanges(const InputFile& file, const Positions& saved
   return ranges;
 }
 
-bool IsUnchanged(const FileRange& range, FileReader& reader) {
-  if (range.next > range.file->size || reader.NextLineStart(range.begin) != range.begin) return false;
-  FileRange again{.next = range.begin};
-  while (again.next < range.next) {
-    const std::string_view block = reader.ReadBlock(again.next, range.next);
-    again.AddToChecksum(block);
-    again.next += std::ssize(block);
+uint32_t ChecksumOf(FileReader& reader, int64_t begin, int64_t end) {
+  FileRange range{.next = begin};
+  while (range.next < end) {
+    const std::string_view block = reader.ReadBlock(range.next, end);
+    range.AddToChecksum(block);
+    range.next += std::ssize(block);
   }
-  return again.checksum == range.checksum;
+  return range.checksum;
+}
+
+bool IsUnchanged(const FileRange& range, FileReader& reader) {
+  return range.next <= range.file->size && reader.NextLineStart(range.begin) == range.begin &&
+         ChecksumOf(reader, range.begin, range.next) == range.checksum;
+}
+
+std::string FileOfSplit(const std::string& split) { return split.substr(0, split.rfind('#')); }
+
+std::set<std::string> NamesOf(std::span<const InputFile> files) {
+  std::set<std::string> names;
+  for (const InputFile& file : files) names.insert(file.name);
+  return names;
 }
 
 std::vector<FileRange> CutFile(const InputFile& file, const Positions& saved) {
@@ -63,8 +78,8 @@ std::vector<FileRange> CutFile(const InputFile& file, const Positions& saved) {
   std::vector<FileRange> ranges = BegunRanges(file, saved);
   if (!std::ranges::all_of(ranges, [&](const FileRange& range) { return IsUnchanged(range, reader); })) {
     throw RunError(fmt::format(
-        "cannot resume: {} has changed where the job had already read it. Restore the file, or remove the checkpoint "
-        "folder to read all the input again",
+        "cannot resume: {} has changed where the job had already read it. Restore the file, or move the job with "
+        "`etl-engine checkpoint rewind`",
         file.path));
   }
   if (ranges.empty()) ranges.push_back({.file = &file});
@@ -79,17 +94,30 @@ std::vector<FileRange> CutFile(const InputFile& file, const Positions& saved) {
 
 /// A file may be taken away only once it has been read to its end.
 void CheckNoFileIsGone(std::span<const InputFile> files, const Positions& saved) {
-  std::set<std::string_view> names;
-  for (const InputFile& file : files) names.insert(file.name);
+  const std::set<std::string> names = NamesOf(files);
   for (const auto& [split, position] : saved) {
-    const std::string_view name = std::string_view(split).substr(0, split.rfind('#'));
+    const std::string name = FileOfSplit(split);
     const FileRange range = RangeFromPosition(split, position);
     if (range.next < range.end && !names.contains(name)) {
       throw RunError(fmt::format(
-          "cannot resume: the file {} is gone, and the job had not read all of it. Restore the file, or remove the "
-          "checkpoint folder to read all the input again",
+          "cannot resume: the file {} is gone, and the job had not read all of it. Restore the file, or move the "
+          "job with `etl-engine checkpoint rewind`",
           name));
     }
+  }
+}
+
+/// Makes the file's first range hold all that precedes the offset, and empties its others.
+void MoveFile(const InputFile& file, int64_t offset, Positions& positions) {
+  FileReader reader(file);
+  if (const int64_t line_start = reader.NextLineStart(offset); line_start != offset) {
+    throw JobError(fmt::format("no line of {} starts at byte {}; {} {}", file.path, offset,
+                               offset > file.size ? "its size is" : "the next one starts at", line_start));
+  }
+  const FileRange read{.file = &file, .next = offset, .end = file.size, .checksum = ChecksumOf(reader, 0, offset)};
+  positions[read.Name()] = read.ToPosition();
+  for (FileRange spare{.file = &file, .index = 1}; positions.contains(spare.Name()); ++spare.index) {
+    positions[spare.Name()] = spare.ToPosition();
   }
 }
 
@@ -116,6 +144,57 @@ std::vector<FileRange> CutIntoRanges(std::span<const InputFile> files, const Pos
     all.insert(all.end(), ranges.begin(), ranges.end());
   }
   return all;
+}
+
+Progress MeasureFiles(const std::string& path, const Positions& saved) {
+  Progress progress{.unit = "bytes"};
+  std::map<std::string, int64_t> unread;
+  for (const auto& [split, position] : saved) {
+    const FileRange range = RangeFromPosition(split, position);
+    std::optional<int64_t>& offset = progress.splits[FileOfSplit(split)].offset;
+    offset = offset.value_or(0) + range.next - range.begin;
+    unread[FileOfSplit(split)] += range.end - range.next;
+  }
+  try {
+    for (const InputFile& file : FindInputFiles(path)) {
+      unread.erase(file.name);
+      Progress::Split& split = progress.splits[file.name];
+      split.offset = split.offset.value_or(0);
+      if (file.size >= *split.offset) split.lag = file.size - *split.offset;
+      if (!split.lag) split.problem = "the file is now shorter than what was read of it";
+    }
+  } catch (const RunError& failure) {
+    progress.failure = failure.what();
+    return progress;
+  }
+  for (const auto& [name, bytes] : unread) {
+    progress.splits[name].lag = bytes;
+    if (bytes > 0) progress.splits[name].problem = "the file is gone, and the job had not read all of it";
+  }
+  return progress;
+}
+
+Positions SeekFiles(std::span<const InputFile> files, const Positions& saved, const SeekTarget& target) {
+  using Kind = SeekTarget::Kind;
+  if (target.kind == Kind::kTime) throw JobError("the lines of a file have no time");
+  Positions positions = saved;
+  if (target.kind == Kind::kOffsets) {
+    for (const auto& [name, offset] : target.offsets) {
+      const auto file = std::ranges::find(files, name, &InputFile::name);
+      if (file == files.end()) throw JobError(fmt::format("it reads no file named {}", Excerpt(name)));
+      MoveFile(*file, offset, positions);
+    }
+    return positions;
+  }
+  const std::set<std::string> names = NamesOf(files);
+  for (auto& [split, position] : positions) {
+    if (names.contains(FileOfSplit(split))) continue;
+    FileRange gone = RangeFromPosition(split, position);  // Its rest is given up.
+    gone.end = gone.next;
+    position = gone.ToPosition();
+  }
+  for (const InputFile& file : files) MoveFile(file, target.kind == Kind::kLatest ? file.size : 0, positions);
+  return positions;
 }
 
 }  // namespace etl::file

@@ -33,4 +33,10 @@ struct FileRange {
 /// afresh, so a file may have grown, or have been mended there.
 std::vector<FileRange> CutIntoRanges(std::span<const InputFile> files, const Positions& saved);
 
+/// As Source::Measure, with one split for each file at or below `path`: how many of its bytes were read.
+Progress MeasureFiles(const std::string& path, const Positions& saved);
+
+/// As Source::Seek. An offset counts bytes, and must be the start of a line.
+Positions SeekFiles(std::span<const InputFile> files, const Positions& saved, const SeekTarget& target);
+
 }  // namespace etl::file

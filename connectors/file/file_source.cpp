@@ -227,6 +227,14 @@ class FileSource final : public Source {
     return std::make_unique<FileSourceReader>(input_, context);
   }
 
+  void CheckPositions(const Positions& saved) const override { CutIntoRanges(FindInputFiles(path_), saved); }
+
+  Progress Measure(const Positions& saved) const override { return MeasureFiles(path_, saved); }
+
+  std::optional<Positions> Seek(const Positions& saved, const SeekTarget& target) const override {
+    return SeekFiles(FindInputFiles(path_), saved, target);
+  }
+
  private:
   /// The first file decides the columns, as in SeaTunnel, so the table depends on what is on the disk.
   void AddPartitionColumns(const Location& where) {

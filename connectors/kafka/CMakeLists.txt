@@ -17,6 +17,7 @@ etl_add_library(
           mock_cluster.cpp
           partition_tracker.cpp
           security_settings.cpp
+          seek.cpp
           sink/failure.cpp
           sink/kafka_sink.cpp
           sink/markers.cpp

@@ -84,7 +84,7 @@ Settled Settle(const PartitionId& partition, Cursor cursor, const Bounds& bounds
   if (farthest > bounds.end) {
     throw RunError(
         fmt::format("{}: offset {} is beyond the partition's end, {}. Was the topic deleted and created "
-                    "again? To start afresh, remove the job's checkpoint folder and set start_mode",
+                    "again? Move the job with `etl-engine checkpoint rewind`",
                     partition.Describe(), farthest, bounds.end));
   }
   if (cursor.value >= bounds.first || cursor.finished()) return {cursor};

@@ -7,6 +7,7 @@
 #include "connectors/kafka/content_decoder.h"
 #include "connectors/kafka/lane_reader.h"
 #include "connectors/kafka/partition_tracker.h"
+#include "connectors/kafka/seek.h"
 #include "connectors/kafka/source_settings.h"
 #include "engine/data/schema_reader.h"
 #include "engine/formats/json_decoder.h"
@@ -52,6 +53,12 @@ class KafkaSource final : public Source {
   }
 
   void OnCheckpoint(const Positions& positions, bool last) override { tracker_->CommitToGroup(positions, last); }
+
+  Progress Measure(const Positions& saved) const override { return MeasurePartitions(settings_, saved); }
+
+  std::optional<Positions> Seek(const Positions& saved, const SeekTarget& target) const override {
+    return SeekPartitions(settings_, saved, target);
+  }
 
  private:
   const SourceSettings settings_;
