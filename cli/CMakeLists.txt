@@ -6,7 +6,12 @@ etl_add_library(
           check_command.cpp
           loaded_job.cpp
           program.cpp
+          report.cpp
+          restart.cpp
+          rewind_command.cpp
+          rewind_report.cpp
           run_command.cpp
+          show_command.cpp
           stop_signals.cpp
   PUBLIC etl_engine
   PRIVATE etl_console etl_file etl_jdbc etl_kafka etl_transforms etl_udf CLI11::CLI11)

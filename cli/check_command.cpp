@@ -1,11 +1,93 @@
 #include "cli/check_command.h"
 
+#include <absl/strings/str_join.h>
+
+#include "cli/report.h"
+#include "engine/checkpoint/resume.h"
 #include "engine/log.h"
+#include "engine/run_error.h"
 
 namespace etl {
+namespace {
 
-ExitStatus CheckCommand(const JobArguments& arguments, FileSystem& /*files*/) {
-  LoadedJob(arguments, LoadedJob::Use::kInspect).NewPlan();
+void PrintGuarantees(const Plan& plan) {
+  for (const PlanStep& step : plan.steps) {
+    if (!step.sink) continue;
+    const Guarantee guarantee = step.sink->guarantee();
+    const std::string target = step.sink->target();
+    Print("sink {}{}: {}", step.label, target.empty() ? "" : ", " + target, guarantee.promise);
+    if (!guarantee.strengthen.empty()) Print("  to strengthen it: {}", guarantee.strengthen);
+    if (HasPeriodicCheckpoints(plan)) continue;
+    if (IsExactlyOnce(guarantee) && !TakesCheckpoints(plan)) {
+      PrintLine("  nothing shows until the renames at the end; after a crash among those, the next run repeats rows");
+    } else if (IsAtLeastOnce(guarantee)) {
+      PrintLine("  after a crash, the next run sends it every row again");
+    }
+  }
+}
+
+void PrintResumption(const checkpoint::Saved& saved, const std::string& folder) {
+  const checkpoint::Manifest& manifest = saved.manifest;
+  if (manifest.epoch == 0) {
+    Print("start: resumes from where the job first started, since {} holds no checkpoint yet", folder);
+    return;
+  }
+  Print("start: resumes from checkpoint {} in {}, {} {}", manifest.epoch, folder,
+        manifest.rewound ? "rewound" : "taken", WhenText(manifest.time_ms));
+  if (const std::vector<std::string> pending = checkpoint::PendingSinks(manifest); !pending.empty()) {
+    Print("  it first commits what is left for {}", absl::StrJoin(pending, ", "));
+  }
+}
+
+/// Returns whether nothing is in the way.
+bool PrintStart(Plan& plan, FileSystem& files) {
+  const checkpoint::Folder folder(files, CheckpointFolder(plan));
+  if (!TakesCheckpoints(plan)) {
+    PrintLine("start: always afresh, since the job takes no checkpoints; checkpoint.interval would let it resume");
+    if (folder.LastEpoch() > 0) Print("  note: it ignores the checkpoint in {}", folder.folder());
+    return true;
+  }
+  std::optional<checkpoint::Saved> saved;
+  checkpoint::Verdict verdict;
+  bool held = false;
+  try {
+    held = folder.IsHeld();
+    saved = folder.Peek();
+  } catch (const RunError& damage) {
+    verdict.obstacles.emplace_back(damage.what());
+  }
+  const bool finished = saved && saved->metadata.finished;
+  const bool resumes = saved && !finished && !checkpoint::StartsOver(*saved, plan);
+  if (resumes) {
+    checkpoint::KeepSinkNames(*saved, plan);
+    verdict = checkpoint::JudgeEdits(*saved, plan);
+    checkpoint::JudgePositions(saved->manifest, plan, verdict);
+  }
+
+  if (!verdict.obstacles.empty()) {
+    Print("start: cannot resume from {}{}", resumes ? fmt::format("checkpoint {} in ", saved->manifest.epoch) : "",
+          folder.folder());
+  } else if (resumes) {
+    PrintResumption(*saved, folder.folder());
+  } else {
+    Print("start: afresh{}, with checkpoints in {}", finished ? ", since the last run finished" : "", folder.folder());
+  }
+  for (const std::string& obstacle : verdict.obstacles) Print("  in the way: {}", obstacle);
+  for (const std::string& warning : verdict.warnings) Print("  note: {}", warning);
+  if (held) PrintLine("  note: a process holds the folder now, and must end before this job starts");
+  return verdict.obstacles.empty();
+}
+
+}  // namespace
+
+ExitStatus CheckCommand(const JobArguments& arguments, FileSystem& files) {
+  LoadedJob job(arguments, LoadedJob::Use::kInspect);
+  Plan plan = job.NewPlan();
+  PrintGuarantees(plan);
+  if (!PrintStart(plan, files)) {
+    Log(LogLevel::kError, arguments.job_file + ": the job is well formed, but cannot resume from its checkpoint");
+    return kRunFailed;
+  }
   LogInfo("{}: the job is valid", arguments.job_file);
   return kSuccess;
 }

@@ -14,24 +14,27 @@
 #include <utility>
 
 #include "cli/check_command.h"
+#include "cli/rewind_command.h"
 #include "cli/run_command.h"
+#include "cli/show_command.h"
 #include "config/job_error.h"
 #include "engine/log.h"
 
 namespace etl {
 namespace {
 
+/// Each value is taken whole: CLI11 would otherwise split it at brackets, and take the next words too.
+CLI::Option* AddRepeated(CLI::App& app, const char* names, std::vector<std::string>& values, const char* description) {
+  return app
+      .add_option_function<std::string>(
+          names, [&](const std::string& value) { values.push_back(value); }, description)
+      ->trigger_on_parse();
+}
+
 void DeclareJobOptions(CLI::App& app, JobArguments& arguments) {
   app.add_option("-c,--config", arguments.job_file, "The job: HOCON, or by its ending YAML or JSON")
       ->option_text("FILE");
-  // Each is taken whole: CLI11 would otherwise split a value at brackets, and take the next words too.
-  const auto add_repeated = [&](const char* names, std::vector<std::string>& values, const char* description) {
-    return app
-        .add_option_function<std::string>(
-            names, [&](const std::string& value) { values.push_back(value); }, description)
-        ->trigger_on_parse();
-  };
-  add_repeated("-i,--variable", arguments.variables, "A value for ${KEY} in the job; may be repeated")
+  AddRepeated(app, "-i,--variable", arguments.variables, "A value for ${KEY} in the job; may be repeated")
       ->option_text("KEY=VALUE");
   app.add_option_function<std::string>(
          "-n,--name",
@@ -42,16 +45,30 @@ void DeclareJobOptions(CLI::App& app, JobArguments& arguments) {
          "The job's name, which also names its checkpoint folder")
       ->option_text("NAME");
   app.add_flag("--strict", arguments.strict, "Make warnings about the job errors");
-  add_repeated("--lib", arguments.udf_folders, "A further folder of UDF libraries; may be repeated")
+  AddRepeated(app, "--lib", arguments.udf_folders, "A further folder of UDF libraries; may be repeated")
       ->option_text("FOLDER")
       ->check(CLI::ExistingDirectory);
-  add_repeated("--embedded-kafka", arguments.embedded_topics,
-               "Load a file's lines into a Kafka cluster inside this process, and read from that; may be repeated")
+  AddRepeated(app, "--embedded-kafka", arguments.embedded_topics,
+              "Load a file's lines into a Kafka cluster inside this process, and read from that; may be repeated")
       ->option_text("TOPIC=FILE");
   app.add_option("-m,--master,-e,--deploy-mode", "Accepted as in SeaTunnel; jobs always run in this process")
       ->option_text("local")
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
       ->check(CLI::IsMember({"local"}, CLI::ignore_case));
+}
+
+void DeclareRewindOptions(CLI::App& app, RewindArguments& arguments) {
+  app.add_flag("--to-earliest", arguments.earliest, "To the first record that the input still has");
+  app.add_flag("--to-latest", arguments.latest, "To the input's present end");
+  app.add_option("--to-time", arguments.time, "To a time: ISO 8601 with its zone, or milliseconds since 1970")
+      ->option_text("TIME");
+  AddRepeated(app, "--to-offset", arguments.offsets, "Move one split, such as orders-2=17; may be repeated")
+      ->option_text("SPLIT=NUMBER");
+  app.add_option("--to-epoch", arguments.epoch, "To a retained epoch; 0 is the job's first start")->option_text("N");
+  app.add_option("--source", arguments.source, "Move only this source")->option_text("NAME");
+  app.add_flag("--abandon-pending", arguments.abandon_pending,
+               "Give up rows of the last epoch that cannot be committed");
+  app.add_flag("--yes", arguments.yes, "Do it without asking");
 }
 
 /// Reads the command line, and runs the command that it names.
@@ -64,7 +81,8 @@ class CommandLine {
     app_.allow_extras();
     app_.require_subcommand(0, 1);
     DeclareJobOptions(app_, job_);
-    app_.add_flag("--check", check_, "Check the job, connect to nothing, and exit");
+    app_.add_flag("--check", check_, "Check the job, print its guarantees and whether it can resume, and exit");
+    AddCheckpointCommands();
   }
 
   int Run(int argc, char** argv) {
@@ -87,6 +105,16 @@ class CommandLine {
     return command;
   }
 
+  void AddCheckpointCommands() {
+    CLI::App& group = *app_.add_subcommand("checkpoint", "Show or move a job's checkpoint")->require_subcommand(1);
+    AddCommand(group, "show", "Show positions, lag and the ledger", [this] {
+      return ShowCommand(job_, json_, files_);
+    }).add_flag("--json", json_, "As one JSON object");
+    DeclareRewindOptions(AddCommand(group, "rewind", "Move a stopped job to other positions in its input",
+                                    [this] { return RewindCommand(job_, rewind_, files_); }),
+                         rewind_);
+  }
+
   void Validate() const {
     // Stray words are counted and not echoed: one may be the rest of a password that lacked its quotes.
     for (const std::string& word : app_.remaining(/*recurse=*/true)) {
@@ -104,6 +132,8 @@ class CommandLine {
   CLI::App app_{"Runs a SeaTunnel job file: a streaming ETL engine in one binary.", "etl-engine"};
   JobArguments job_;
   bool check_ = false;
+  bool json_ = false;
+  RewindArguments rewind_;
   std::function<ExitStatus()> command_;  // Set if the command line names a subcommand.
 };
 

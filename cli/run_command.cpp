@@ -1,40 +1,95 @@
 #include "cli/run_command.h"
 
+#include <algorithm>
 #include <chrono>
+#include <condition_variable>
 #include <cstdlib>
 #include <exception>
+#include <mutex>
 #include <utility>
 
+#include "cli/report.h"
+#include "cli/restart.h"
 #include "cli/stop_signals.h"
 #include "engine/log.h"
+#include "engine/run_error.h"
 #include "engine/runtime/job.h"
 
 namespace etl {
 namespace {
 
-/// How long a failed job waits for a thread that is stuck in a call to a server.
-constexpr std::chrono::seconds kClosingGrace(3);
+constexpr int kDefaultRetries = 3;
 
-}  // namespace
+/// A job of one epoch starts over, and would send every row again to a sink that stores them as they come.
+bool CanRetry(const Plan& plan) {
+  const auto repeats = [](const PlanStep& step) { return step.sink && IsAtLeastOnce(step.sink->guarantee()); };
+  return HasPeriodicCheckpoints(plan) || (TakesCheckpoints(plan) && std::ranges::none_of(plan.steps, repeats));
+}
 
-ExitStatus RunJob(const std::function<Plan()>& new_plan, FileSystem& files, const std::stop_token& stop) {
-  Job job(new_plan(), files);
-  const Clock::time_point start = Clock::now();
+struct Outcome {
   ExitStatus status = kSuccess;
+  bool may_pass = false;  // It failed in a way that may pass by itself.
+  bool stuck = false;     // A thread has not ended, so the job must not be destroyed.
+};
+
+Outcome RunOnce(Job& job, const std::stop_token& stop) {
+  const Clock::time_point start = Clock::now();
+  Outcome outcome;
   std::string_view ending = "failed";
   try {
     ending = job.Run(stop) == Job::Ending::kFinished ? "finished" : "stopped, ready to resume";
   } catch (const std::exception& failure) {
     Log(LogLevel::kError, failure.what());
-    status = dynamic_cast<const JobError*>(&failure) != nullptr ? kJobIsWrong : kRunFailed;
+    outcome.status = dynamic_cast<const JobError*>(&failure) != nullptr ? kJobIsWrong : kRunFailed;
+    outcome.may_pass = dynamic_cast<const PassingError*>(&failure) != nullptr;
   }
   const std::chrono::duration<double> elapsed = Clock::now() - start;
-  const bool closed = job.Close(Clock::now() + kClosingGrace);
+  outcome.stuck = !job.Close(Clock::now() + kClosingGrace);
   const Summary summary = job.summary();
   LogInfo("{}: {}, in {:.3f} s ({:.0f} rows/s)", ending, summary.ToString(), elapsed.count(),
           static_cast<double>(summary.read) / elapsed.count());
-  if (!closed) std::_Exit(status);
-  return status;
+  return outcome;
+}
+
+/// Returns false if a stop was requested.
+bool Wait(std::chrono::seconds duration, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
+  return !stop.stop_requested();
+}
+
+}  // namespace
+
+ExitStatus RunJob(const std::function<Plan()>& new_plan, FileSystem& files, const std::stop_token& stop) {
+  for (int retry = RetryOfThisProcess();; ++retry) {
+    Plan plan = new_plan();
+    const EnvOptions env = plan.env;
+    const int limit = CanRetry(plan) ? env.retry_times.value_or(kDefaultRetries) : 0;
+    if (retry > 0 && !Wait(std::chrono::seconds(env.retry_interval_seconds), stop)) {
+      Log(LogLevel::kError, "stopped while waiting to retry; the next run resumes from the last checkpoint");
+      return kRunFailed;
+    }
+
+    Job job(std::move(plan), files);
+    const Outcome outcome = RunOnce(job, stop);
+    // A server that cannot be reached at the very start is more often a wrong address than an outage.
+    const bool never_ran = retry == 0 && !job.started() && !env.retry_times;
+    if (job.checkpoints_completed() > 0) retry = 0;
+    const bool again = outcome.may_pass && !never_ran && !stop.stop_requested() && retry < limit;
+    if (again) {
+      LogWarning("restarting from the checkpoint in {} s (retry {} of {})", env.retry_interval_seconds, retry + 1,
+                 limit);
+    } else if (outcome.may_pass && retry > 0 && retry >= limit) {
+      Log(LogLevel::kError, fmt::format("giving up after {} {} without a checkpoint (job.retry.times)", retry,
+                                        retry == 1 ? "retry" : "retries"));
+    }
+    if (outcome.stuck) {
+      if (again) RestartProcess(retry + 1);
+      std::_Exit(outcome.status);
+    }
+    if (!again) return outcome.status;
+  }
 }
 
 ExitStatus RunCommand(const JobArguments& arguments, FileSystem& files) {

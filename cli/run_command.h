@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <stop_token>
 
@@ -9,8 +10,12 @@
 
 namespace etl {
 
-/// Runs a job, logs its failure if it has one, and ends with the summary. `new_plan` is called for each start.
-/// Throws what the first call throws. Ends the process if a thread of the job is stuck.
+/// How long a failed job is given to end a thread that is stuck in a call to a server.
+inline constexpr std::chrono::seconds kClosingGrace(3);
+
+/// Runs a job, and starts it again after a passing fault as `job.retry.*` allow. Each start calls `new_plan`, whose
+/// exceptions are passed on, and ends with its failure and its summary in the log. If a thread of the job is stuck,
+/// this ends or restarts the process.
 ExitStatus RunJob(const std::function<Plan()>& new_plan, FileSystem& files, const std::stop_token& stop);
 
 /// `etl-engine --config FILE`. Throws what goes wrong before the run begins.

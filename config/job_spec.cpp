@@ -40,6 +40,12 @@ OptionSpec<EnvSection> EnvSpec() {
       .Range(1, kMaxCheckpointMillis);
   spec.Add("checkpoint.path", &O::checkpoint_path,
            "The checkpoint folder. The default is `.etl-engine/JOB-NAME` under the working directory.");
+  spec.Add("job.retry.times", &O::retry_times,
+           "How often in a row a job restarts from its checkpoint after a passing fault. Without it a job that has "
+           "begun to run does so 3 times, and one whose first start fails ends at once.")
+      .Range(0, std::numeric_limits<int>::max());
+  spec.Add("job.retry.interval.seconds", &O::retry_interval_seconds, "Seconds to wait before each restart.")
+      .Range(0, kMaxCheckpointMillis / 1000);
   spec.Add("buffer.bytes", &O::buffer_bytes, "The bytes that all of the job's queues together may hold.")
       .Range(1, std::numeric_limits<int64_t>::max());
   spec.Add("dead_letters", &O::dead_letters,
@@ -57,7 +63,6 @@ OptionSpec<EnvSection> EnvSpec() {
   for (const char* key : {"execution.*", "flink.*", "spark.*", "tag_filter", "jars", "savemode.execute.location"}) {
     spec.Ignore(key, "Only a cluster or a JVM reads it.");
   }
-  spec.Warn("job.retry.*", "a failed job ends, and resumes from its checkpoint when it is started again");
   spec.Warn("read_limit.*", "sources read as fast as the sinks write");
   spec.Refuse("shade.identifier", "encoded options are not decoded; pass secrets as variables").UnlessEqual("default");
   return spec;

@@ -104,8 +104,6 @@ TEST(JobSpec, ReadsTheEnvironment) {
   EXPECT_EQ(job.env.buffer_bytes, 80);
   EXPECT_THAT(warnings.messages(), testing::IsEmpty());
 
-  EXPECT_THAT(Steps(steps + "env { job.retry.times = 1 }"),
-              HasSubstr(R"(WARNING f:2:7: the option "job.retry.times")"));
   EXPECT_THAT(Steps(steps + "env { read_limit.rows_per_second = 1 }"), HasSubstr("has no effect"));
 }
 

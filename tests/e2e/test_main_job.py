@@ -176,7 +176,7 @@ def test_rows_that_a_failed_sink_held_are_read_again(engine, kafka, postgres):
 def test_a_checkpoint_that_times_out_names_the_sink_and_ends_the_process(engine, kafka, mysql, proxy):
     pipeline = Pipeline(kafka, mysql)
     link = proxy(mysql.port)
-    job = UDF_JOB.read_text().replace("env {", "env { checkpoint.timeout = 3000,")
+    job = UDF_JOB.read_text().replace("env {", "env { checkpoint.timeout = 3000, job.retry.times = 0,")
     process = engine.start(job, *pipeline.arguments(url=link.reroute(mysql.url), checkpoint_ms=50))
     process.wait_for_log("is running")
     link.stall()

@@ -32,9 +32,9 @@ def file_job(engine, rows, fields, sink, *, parallelism=1, schema=None):
 
 
 def stream_job(kafka, topic, fields, sink, *, parallelism=1):
-    """A streaming job that reads a topic from its start, and takes no checkpoint until it is stopped."""
+    """A streaming job that reads a topic from its start, is not retried, and takes no checkpoint until it stops."""
     return f"""
-        env {{ job.mode = STREAMING, parallelism = {parallelism}, checkpoint.interval = 3600000 }}
+        env {{ job.mode = STREAMING, parallelism = {parallelism}, checkpoint.interval = 3600000, job.retry.times = 0 }}
         source {{ Kafka {{
             bootstrap.servers = "{kafka.bootstrap}", topic = "{topic}", start_mode = earliest
             schema = {json.dumps({"fields": fields})}

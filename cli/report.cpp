@@ -1,0 +1,55 @@
+#include "cli/report.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "engine/data/temporal.h"
+#include "engine/run_error.h"
+#include "engine/runtime/stamps.h"
+
+namespace etl {
+
+void PrintLine(std::string_view line) {
+  const std::string text = fmt::format("{}\n", line);
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw RunError("cannot write to standard output: " + std::generic_category().message(errno));
+  }
+}
+
+void PrintTable(const TextTable& rows) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) line += "  " + row[i] + std::string(widths[i] - row[i].size(), ' ');
+    absl::StripTrailingAsciiWhitespace(&line);
+    PrintLine(line);
+  }
+}
+
+std::string NumberCell(std::optional<int64_t> number) { return number ? std::to_string(*number) : "?"; }
+
+std::string UtcText(int64_t time_ms) {
+  std::string text;
+  AppendTimestamp(text, {time_ms / 1000, time_ms % 1000 * 1'000'000}, TimeStyle::kJson);
+  return text + "Z";
+}
+
+std::string WhenText(int64_t time_ms) {
+  if (time_ms <= 0) return "at an unknown time";
+  const int64_t seconds = std::max<int64_t>(0, UnixMillis() - time_ms) / 1000;
+  const std::string age = seconds < 120                  ? fmt::format("{} s", seconds)
+                          : seconds < 7200               ? fmt::format("{} min", seconds / 60)
+                          : seconds < 2 * kSecondsPerDay ? fmt::format("{} h", seconds / 3600)
+                                                         : fmt::format("{} days", seconds / kSecondsPerDay);
+  return fmt::format("at {}, {} ago", UtcText(time_ms - time_ms % 1000), age);
+}
+
+}  // namespace etl

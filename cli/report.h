@@ -1,0 +1,47 @@
+#pragma once
+
+// What the commands that report on a job share. They write to standard output, and a failure to throws RunError.
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "engine/plan/plan.h"
+
+namespace etl {
+
+inline bool IsExactlyOnce(const Guarantee& guarantee) { return guarantee.promise.starts_with("exactly once"); }
+inline bool IsAtLeastOnce(const Guarantee& guarantee) { return guarantee.promise.starts_with("at least once"); }
+
+/// Otherwise the whole input is one epoch.
+inline bool HasPeriodicCheckpoints(const Plan& plan) {
+  return plan.env.mode == JobMode::kStreaming || plan.env.checkpoint_interval_ms;
+}
+
+void PrintLine(std::string_view line = {});
+
+template <class... Arguments>
+void Print(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  PrintLine(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+using TextTable = std::vector<std::vector<std::string>>;
+
+/// Indented, with each column as wide as its widest cell.
+void PrintTable(const TextTable& rows);
+
+/// "?" for a number that is not known.
+std::string NumberCell(std::optional<int64_t> number);
+
+/// "2024-01-02T03:04:05.12Z".
+std::string UtcText(int64_t time_ms);
+
+/// "at 2024-01-02T03:04:05Z, 3 min ago", or that the time is unknown.
+std::string WhenText(int64_t time_ms);
+
+}  // namespace etl

@@ -1,0 +1,49 @@
+#include "cli/restart.h"
+
+#include <absl/strings/numbers.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "engine/io/file_system.h"
+#include "engine/log.h"
+
+namespace etl {
+namespace {
+
+constexpr const char* kRetryVariable = "ETL_ENGINE_RETRY";
+
+}  // namespace
+
+void RestartProcess(int retry) {
+  std::string words = LocalFileSystem().Read("/proc/self/cmdline").value();  // Each ends in a zero byte.
+  std::vector<char*> arguments;
+  for (size_t start = 0; start < words.size(); start = words.find('\0', start) + 1) arguments.push_back(&words[start]);
+  arguments.push_back(nullptr);
+
+  std::string count = fmt::format("{}={}", kRetryVariable, retry);
+  std::vector<char*> variables{count.data()};
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (!std::string_view(*variable).starts_with(kRetryVariable + std::string("="))) variables.push_back(*variable);
+  }
+  variables.push_back(nullptr);
+
+  // Not every client library marks its sockets so, and one that stayed open would keep its transaction's locks.
+  ::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
+  ::execve(program.c_str(), arguments.data(), variables.data());
+  LogWarning("cannot restart {}: {}", program.native(), std::generic_category().message(errno));
+}
+
+int RetryOfThisProcess() {
+  const char* const text = std::getenv(kRetryVariable);
+  int retry = 0;
+  return text != nullptr && absl::SimpleAtoi(text, &retry) && retry > 0 ? retry : 0;
+}
+
+}  // namespace etl
