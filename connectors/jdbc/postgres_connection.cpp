@@ -238,9 +238,12 @@ class PostgresConnection final : public Connection {
       return end;
     }
     if (TryCopyNewKeys(rows.Text(begin, end))) return end;
-    if (std::exchange(use_->stage_used, true)) Execute(merge.clear_stage);
+    const bool reused = std::exchange(use_->stage_used, true);
+    if (reused) Execute(merge.clear_stage);
     Copy(statement_->sql, rows.Text(begin, end));
     Execute(use_->keys_repeat ? merge.with_repeats : merge.from_stage);
+    // Only under the same savepoint does this free the disk at once. Else a long transaction keeps all that it staged.
+    if (reused) Execute(merge.clear_stage);
     return end;
   }
 
