@@ -6,6 +6,7 @@ etl_add_library(
           check_command.cpp
           loaded_job.cpp
           program.cpp
+          replay_command.cpp
           report.cpp
           restart.cpp
           rewind_command.cpp

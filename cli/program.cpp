@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "cli/check_command.h"
+#include "cli/replay_command.h"
 #include "cli/rewind_command.h"
 #include "cli/run_command.h"
 #include "cli/show_command.h"
@@ -83,6 +84,7 @@ class CommandLine {
     DeclareJobOptions(app_, job_);
     app_.add_flag("--check", check_, "Check the job, print its guarantees and whether it can resume, and exit");
     AddCheckpointCommands();
+    AddReplayCommand();
   }
 
   int Run(int argc, char** argv) {
@@ -115,6 +117,16 @@ class CommandLine {
                          rewind_);
   }
 
+  void AddReplayCommand() {
+    CLI::App& replay = AddCommand(app_, "replay", "Send the job's dead letters through it again, each once",
+                                  [this] { return ReplayCommand(job_, replay_, files_); });
+    replay.add_flag("--dry-run,--check", replay_.dry_run, "Say what is waiting, by stage and cause, and write nothing");
+    AddRepeated(replay, "--stage", replay_.stages, "Replay only what this step rejected; may be repeated")
+        ->option_text("STEP");
+    AddRepeated(replay, "--rename", replay_.renames, "The letters' step OLD is the job's step NEW; may be repeated")
+        ->option_text("OLD=NEW");
+  }
+
   void Validate() const {
     // Stray words are counted and not echoed: one may be the rest of a password that lacked its quotes.
     for (const std::string& word : app_.remaining(/*recurse=*/true)) {
@@ -134,6 +146,7 @@ class CommandLine {
   bool check_ = false;
   bool json_ = false;
   RewindArguments rewind_;
+  ReplayArguments replay_;
   std::function<ExitStatus()> command_;  // Set if the command line names a subcommand.
 };
 

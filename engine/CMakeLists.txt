@@ -37,6 +37,10 @@ etl_add_library(
           plan/plan.cpp
           plugin/function.cpp
           plugin/placeholders.cpp
+          replay/letter_set.cpp
+          replay/replay_plan.cpp
+          replay/router.cpp
+          replay/survey.cpp
           runtime/control.cpp
           runtime/coordinator.cpp
           runtime/dataflow.cpp

@@ -154,7 +154,8 @@ Verdict JudgeEdits(const Saved& saved, const Plan& plan) {
     verdict.obstacles.push_back(
         fmt::format("it was written with job.mode = {}. Set that again", job.streaming ? "BATCH" : "STREAMING"));
   }
-  JudgeSources(saved.metadata, job, verdict);
+  // A replay knows its letters by themselves, whichever source they go to.
+  if (!plan.replays) JudgeSources(saved.metadata, job, verdict);
   JudgeSinks(saved, DescribeSinks(plan), verdict);
   return verdict;
 }

@@ -1,0 +1,67 @@
+#include "cli/replay_command.h"
+
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+
+#include <set>
+
+#include "cli/report.h"
+#include "cli/run_command.h"
+#include "cli/stop_signals.h"
+#include "engine/data/text.h"
+#include "engine/log.h"
+#include "engine/replay/replay_plan.h"
+
+namespace etl {
+namespace {
+
+replay::Renames ParseRenames(const std::vector<std::string>& arguments) {
+  replay::Renames renames;
+  for (const std::string& argument : arguments) {
+    const size_t equals = argument.find('=');
+    if (equals == std::string::npos) throw JobError(fmt::format("--rename takes OLD=NEW, not {}", Excerpt(argument)));
+    renames[argument.substr(0, equals)] = argument.substr(equals + 1);
+  }
+  return renames;
+}
+
+std::string ListExcerpts(const std::set<std::string>& names) {
+  return absl::StrJoin(names, ", ", [](std::string* out, const std::string& name) { *out += Excerpt(name); });
+}
+
+void PrintWaiting(const replay::Survey& survey) {
+  for (const std::string& line : survey.DescribeWaiting()) PrintLine(line);
+  if (!survey.other_stages.empty()) LogInfo("--stage leaves out the letters of {}", ListExcerpts(survey.other_stages));
+  if (!survey.other_jobs.empty()) {
+    LogInfo("the letters of other jobs are left alone: {}; --name chooses the job", ListExcerpts(survey.other_jobs));
+  }
+}
+
+}  // namespace
+
+ExitStatus ReplayCommand(const JobArguments& job_arguments, const ReplayArguments& arguments, FileSystem& files) {
+  const StopSignals signals;
+  const replay::Renames renames = ParseRenames(arguments.renames);
+  LoadedJob job(job_arguments, LoadedJob::Use::kInspect);
+  const auto take_survey = [&] { return replay::TakeSurvey(job.NewPlan(), arguments.stages, files, signals.stop()); };
+  const replay::Survey before = take_survey();
+  const auto new_plan = [&] { return replay::MakeReplayPlan(job.NewPlan(), before, renames); };
+
+  if (arguments.dry_run || (before.waiting.empty() && !before.uncommitted)) {
+    PrintWaiting(before);
+    new_plan();  // Refuses letters that have no way.
+    if (before.uncommitted) LogWarning("the last replay was cut off before its commit; the next one completes that");
+    LogInfo("dead letters: {} waiting, {} replayed earlier", before.CountWaiting(), before.done.size());
+    return kSuccess;
+  }
+
+  LogInfo("replaying the dead letters of job \"{}\": {} waiting", job.spec().name, before.CountWaiting());
+  const ExitStatus status = RunJob(new_plan, files, signals.stop());
+  if (status != kSuccess || signals.stop().stop_requested()) return status;
+  const replay::Survey after = take_survey();
+  PrintWaiting(after);
+  LogInfo("dead letters: {} replayed, {} waiting now", after.done.size() - before.done.size(), after.CountWaiting());
+  return kSuccess;
+}
+
+}  // namespace etl

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/exit_status.h"
+#include "cli/loaded_job.h"
+#include "engine/io/file_system.h"
+
+namespace etl {
+
+struct ReplayArguments {
+  bool dry_run = false;
+  std::vector<std::string> stages;   // Empty for all.
+  std::vector<std::string> renames;  // Each is OLD=NEW.
+};
+
+/// `etl-engine replay`. Throws what goes wrong before or after the run.
+ExitStatus ReplayCommand(const JobArguments& job_arguments, const ReplayArguments& arguments, FileSystem& files);
+
+}  // namespace etl

@@ -1,0 +1,146 @@
+#include "engine/replay/replay_plan.h"
+
+#include <fmt/core.h>
+
+#include <cassert>
+#include <memory>
+#include <utility>
+
+#include "engine/replay/letter_scan.h"
+
+namespace etl::replay {
+namespace {
+
+/// How letters of one address go through the plan.
+struct Delivery {
+  Path path;
+  Route way;  // The names of those steps.
+};
+
+/// What the source of a replay shares with its one reader. The splits live as long as the source.
+struct LetterInput {
+  const Survey& survey;
+  std::string job;
+  std::map<Address, Delivery> deliveries;  // Of this source's letters only.
+  LetterSet done;
+  std::map<std::string, StoredSplit> splits;
+};
+
+class LetterReader final : public SourceReader {
+ public:
+  LetterReader(LetterInput& input, const Sink& letters, std::unique_ptr<RecordDecoder> decoder, RowContext& context)
+      : input_(input), decoder_(std::move(decoder)), context_(context) {
+    if (!input.deliveries.empty()) scan_.emplace(letters.Scan(context));
+  }
+
+  std::optional<Batch> Read(Deadline /*deadline*/) override {
+    if (!next_ && (!scan_ || !scan_->Fetch())) {
+      scan_.reset();
+      return std::nullopt;
+    }
+    delivery_ = nullptr;
+    for (; !decoder_->full() && (next_ || (next_ = scan_->Take())); next_.reset()) {
+      const Delivery* delivery = DeliveryOf(*next_);
+      if (!delivery) continue;
+      // Letters keep their order, which matters to an upsert, so another branch ends the batch.
+      if (delivery_ && delivery_->path != delivery->path) break;
+      delivery_ = delivery;
+      Decode(*next_);
+    }
+    return decoder_->Finish();
+  }
+
+  std::span<const size_t> Branch() const override {
+    return delivery_ ? std::span(delivery_->path).subspan(1) : std::span<const size_t>();
+  }
+
+  Positions Snapshot() override { return input_.done.ToPositions(); }
+
+ private:
+  /// Null for a letter that is not this reader's to replay. One that came after the survey waits for the next replay.
+  const Delivery* DeliveryOf(const DeadLetter& letter) const {
+    if (letter.job != input_.job || input_.done.Contains(letter.run, letter.number)) return nullptr;
+    const auto waiting = input_.survey.waiting.find(letter.source());
+    if (waiting == input_.survey.waiting.end() || !waiting->second.Contains(letter.run, letter.number)) return nullptr;
+    const auto delivery = input_.deliveries.find(Address(letter));
+    return delivery == input_.deliveries.end() ? nullptr : &delivery->second;
+  }
+
+  void Decode(const DeadLetter& letter) {
+    input_.done.Add(letter.run, letter.number);
+    context_.CountRead(1);
+    const StoredSplit& split = input_.splits.try_emplace(letter.split, letter.split).first->second;
+    Origin origin{&split, letter.position, letter.record};
+    if (const std::optional<std::string> cause = decoder_->Add(letter.record, origin)) {
+      if (delivery_->way.size() > 1) origin.route = &delivery_->way;  // The new letter is still for that branch alone.
+      context_.Reject(origin, *cause);
+    }
+  }
+
+  LetterInput& input_;
+  std::unique_ptr<RecordDecoder> decoder_;
+  RowContext& context_;
+  std::optional<LetterScan> scan_;      // Absent when no more letters will come.
+  std::optional<DeadLetter> next_;      // Taken from the scan, and not yet replayed.
+  const Delivery* delivery_ = nullptr;  // Of the last batch.
+};
+
+/// Takes the place of a job's source, of which it uses only the decoder.
+class LetterSource final : public Source {
+ public:
+  LetterSource(std::unique_ptr<Source> original, const Sink& letters, LetterInput input)
+      : original_(std::move(original)), letters_(letters), input_(std::move(input)) {}
+
+  TablePtr table() const override { return original_->table(); }
+
+  Positions Start(const SourceRun& run) override {
+    // The survey was taken without the folder's lock, so another replay may have gone further since.
+    if (run.saved) input_.done.Add(*run.saved);
+    return {};
+  }
+
+  std::unique_ptr<SourceReader> CreateReader([[maybe_unused]] int lane, RowContext& context) override {
+    assert(lane == 0);
+    return std::make_unique<LetterReader>(input_, letters_, original_->CreateDecoder(), context);
+  }
+
+ private:
+  std::unique_ptr<Source> original_;
+  const Sink& letters_;
+  LetterInput input_;
+};
+
+}  // namespace
+
+Plan MakeReplayPlan(Plan plan, const Survey& survey, const Renames& renames) {
+  const Router router(plan, renames);
+  std::map<size_t, std::map<Address, Delivery>> deliveries;  // By source.
+  for (const Address& address : survey.addresses) {
+    Delivery delivery{router.PathOf(address)};
+    for (const size_t step : delivery.path) delivery.way.push_back(plan.steps[step].name);
+    const size_t source = delivery.path.front();
+    deliveries[source].emplace(address, std::move(delivery));
+  }
+
+  const Sink& letters = *plan.steps[*plan.dead_letters].sink;
+  for (size_t index = 0; index < plan.steps.size(); ++index) {
+    PlanStep& step = plan.steps[index];
+    step.parallelism = 1;
+    if (!step.source) continue;
+    if (!deliveries[index].empty() && !step.source->CreateDecoder()) {
+      throw JobError(fmt::format("{} cannot decode the records of dead letters", step.label));
+    }
+    step.source = std::make_unique<LetterSource>(
+        std::move(step.source), letters, LetterInput{survey, plan.name, std::move(deliveries[index]), survey.done});
+  }
+
+  plan.replays = true;
+  plan.env.checkpoint_path = ReplayFolder(plan);
+  plan.env.mode = JobMode::kStreaming;  // A batch job's checkpoint is void once it has finished.
+  // Every one of these rows has failed before, so a limit would keep the mended ones from their sinks.
+  plan.env.reject_limit_rows.reset();
+  plan.env.reject_limit_percent.reset();
+  return plan;
+}
+
+}  // namespace etl::replay
