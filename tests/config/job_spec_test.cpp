@@ -107,6 +107,33 @@ TEST(JobSpec, ReadsTheEnvironment) {
   EXPECT_THAT(Steps(steps + "env { read_limit.rows_per_second = 1 }"), HasSubstr("has no effect"));
 }
 
+TEST(JobSpec, ReadsTheSettingsForRejectedRows) {
+  const auto describe = [](const std::string& env) {
+    return Outcome([&](Warnings& warnings) {
+      const JobSpec job = ParseJob("env { " + env + " }\nsource { S {} }, sink { K {} }", "f", {}, warnings);
+      return fmt::format("{}{} {} {}", job.dead_letters ? job.dead_letters->plugin : "none",
+                         job.dead_letters ? NodeText(job.dead_letters->options) : "",
+                         job.env.reject_limit_rows.value_or(-1), job.env.reject_limit_percent.value_or(-1));
+    });
+  };
+  const std::pair<std::string, std::string> cases[] = {
+      {"", "none -1 -1"},
+      {"dead_letters { L { path = p } }, reject_limit.rows = 0", "L{path:'p'} 0 -1"},
+      {"dead_letters { plugin_name = L, path = p }, reject_limit { percent = 0.25 }", "L{path:'p'} -1 0.25"},
+      {"dead_letters = [{ plugin_name = L }]", "L{} -1 -1"},
+      {"dead_letters { L { parallelism = 2 } }", "WARNING f:1:22: parallelism has no effect"},
+      {"dead_letters { L {}, M {} }", "f:1:20: dead_letters takes one sink block"},
+      {"dead_letters { path = p }", "dead_letters takes one sink block"},
+      {"dead_letters = folder", "dead_letters takes one sink block"},
+      {"dead_letters { L { plugin_input = a } }", "leave plugin_input out"},
+      {"reject_limit.rows = -1", "a number of at least 0"},
+      {"reject_limit.percent = 101", "a number from 0 to 100"},
+      {"reject_limit.percent = NaN", "a number from 0 to 100"},
+      {R"(reject_limit.percent = "5%")", R"(a number from 0 to 100, not "5%")"},
+  };
+  for (const auto& [env, want] : cases) EXPECT_THAT(describe(env), HasSubstr(want)) << env;
+}
+
 TEST(JobSpec, EverySyntaxGivesTheSameJob) {
   const std::string want = "S(){z:1,a:['x']} K(0)";
   EXPECT_EQ(Steps("source { S { z = 1, a = [x] } }, sink { K {} }", "f.config"), want);

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, Database, Engine, FaultyEngine, Kafka, Proxy, server_setting
+from support.letters import Mailbox
 from support.servers import has_real_mysql
 
 
@@ -80,6 +81,17 @@ def postgres(open_database):
 @pytest.fixture
 def sqlite(open_database):
     return open_database("sqlite")
+
+
+@pytest.fixture
+def mailbox(request, tmp_path, open_database):
+    """A place for dead letters: the folder `letters`; or, as an indirect parameter, "topic" or a kind of database."""
+    kind = getattr(request, "param", "folder")
+    if kind == "folder":
+        return Mailbox.in_folder(tmp_path / "letters")
+    if kind == "topic":
+        return Mailbox.in_topic(request.getfixturevalue("kafka"))
+    return Mailbox.in_table(open_database(kind))
 
 
 @pytest.fixture

@@ -28,3 +28,12 @@ def test_visits_fan_out_to_a_folder_and_the_console(engine, tmp_path):
     ]
     assert [line.split(" : ")[1] for line in result.stdout.splitlines()] == ["/missing, 404"]
     assert "3 rows read, 4 written (LocalFile 3, Console 1), 2 filtered, 0 rejected" in result.stderr
+
+
+def test_payments_are_diverted_and_replayed(engine, tmp_path):
+    folder = EXAMPLES / "dead_letters"
+    result = engine.run(folder / "job.conf", "--strict", "-i", f"input={folder / 'payments.jsonl'}")
+    assert "5 rows read, 2 written, 0 filtered, 3 rejected" in result.stderr
+    assert "3 replayed, 1 waiting now" in engine.run(folder / "job.conf", "replay", "-i", "decimal_mark=,").stderr
+    rows = read_json_lines(tmp_path / "accepted")
+    assert sorted((row["id"], row["amount"]) for row in rows) == [(1, 19.9), (2, 7.5), (4, 120), (5, 3)]

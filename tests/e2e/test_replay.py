@@ -1,0 +1,249 @@
+"""`etl-engine replay`: each dead letter goes through the mended job once, and only where it is missing."""
+
+import json
+import shutil
+
+import pytest
+
+from support import read_json_lines, write_json_lines
+from support.faults import pause_at
+from support.jdbc import jdbc_sink
+from support.letters import CAST, MENDED_CAST, Mailbox, file_sink, file_source, ids_in, letters_job, sql, values
+
+
+def every_tenth(number):
+    return number % 10 == 0
+
+
+def wired(inputs, output=None):
+    return f"plugin_input = [{inputs}]" + (f", plugin_output = {output}" if output else "")
+
+
+@pytest.fixture
+def mended(engine, tmp_path, mailbox):
+    """The mended job, after a run that has diverted 300 of its 3,000 rows."""
+    write_json_lines(tmp_path / "in.json", values(3000, every_tenth))
+    engine.run(letters_job(mailbox, transform=sql(CAST)))
+    (tmp_path / "in.json").unlink()
+    return letters_job(mailbox, transform=sql(MENDED_CAST))
+
+
+@pytest.mark.parametrize("mailbox", ["folder", "topic", "mysql", "postgres", "sqlite"], indirect=True)
+def test_a_second_replay_repeats_nothing(engine, tmp_path, mended, mailbox):
+    assert "300 replayed, 0 waiting now" in engine.run(mended, "replay").stderr
+    assert "0 waiting, 300 replayed earlier" in engine.run(mended, "replay").stderr
+    assert sorted((row["id"], row["v"]) for row in read_json_lines(tmp_path / "out")) == [(n, n) for n in range(3000)]
+    assert len(mailbox.letters()) == 300
+
+
+def test_a_dry_run_groups_the_causes_and_writes_nothing(engine, tmp_path, mailbox):
+    write_json_lines(tmp_path / "in.json", [*values(50, every_tenth), {"id": "a"}, {"id": 'b "c"'}, 1])
+    job = letters_job(mailbox, transform=sql(CAST))
+    engine.run(job)
+    files = sorted(tmp_path.rglob("*"))
+    result = engine.run(job, "replay", "--dry-run")
+    assert [line if line[0] != " " else int(line.split()[0]) for line in result.stdout.splitlines()] == [
+        *("LocalFile: 3 waiting", 2, 1),
+        *("Sql: 5 waiting", 5),
+    ]
+    assert '"x0"' in result.stdout
+    assert sorted(tmp_path.rglob("*")) == files
+    other = engine.run(job, "replay", "--name", "other")
+    assert 'other jobs are left alone: "job"' in other.stderr
+    assert "0 waiting" in other.stderr
+
+
+def test_a_row_that_fails_again_waits_for_the_next_replay(engine, tmp_path, mended, mailbox):
+    half = sql("select id, cast(replace(v, 'x1', '1') as int) as v from t")
+    mends = sum(str(number).startswith("1") for number in range(0, 3000, 10))
+    job = letters_job(mailbox, transform=half, env="reject_limit { rows = 1, percent = 1 }")
+    assert f"300 replayed, {300 - mends} waiting now" in engine.run(job, "replay").stderr
+    assert f"{300 - mends} replayed, 0 waiting now" in engine.run(mended, "replay").stderr
+    assert ids_in(tmp_path / "out") == list(range(3000))
+
+
+def test_letters_may_be_shuffled_copied_and_mended_by_hand(engine, tmp_path, mailbox, mended):
+    letters = [letter | {"record": letter["record"].replace("x", "")} for letter in mailbox.letters()]
+    job = mended.replace(MENDED_CAST, CAST)
+    shutil.rmtree(tmp_path / "letters")
+    write_json_lines(tmp_path / "letters/odd.json", letters[::-2] * 2)
+    assert "150 replayed" in engine.run(job, "replay").stderr
+    write_json_lines(tmp_path / "letters/all.json", letters)
+    assert "150 replayed" in engine.run(job, "replay").stderr
+    assert ids_in(tmp_path / "out") == list(range(3000))
+
+    (tmp_path / "letters/notes.json").write_text('\n{"note": 1}\n')
+    assert "notes.json, line 2" in engine.run(job, "replay", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "point", ["start-recorded", "rows-sent", "epoch-prepared", "epoch-decided", "writer-committed", "sinks-committed"]
+)
+def test_a_killed_replay_goes_on(engine, faulty, tmp_path, postgres, mailbox, point):
+    table = postgres.table_name()
+    sink = jdbc_sink(postgres, table, is_exactly_once=True, data_save_mode="DROP_DATA")
+    write_json_lines(tmp_path / "in.json", [*values(5000, lambda number: number > 10), {"id": 5000, "v": "hopeless"}])
+    engine.run(letters_job(mailbox, transform=sql(CAST), sink=sink))
+    env = (
+        "checkpoint.interval = 1" if point == "writer-committed" else ""
+    )  # Only that one waits for an epoch with rows.
+    job = letters_job(mailbox, transform=sql(MENDED_CAST), sink=sink, env=env)
+    faulty.crash(job, point, "replay")
+    engine.run(job, "replay")
+    assert postgres.rows(table) == [(number, number) for number in range(5000)]
+    assert "1 waiting" in engine.run(job, "replay", "--check").stdout
+
+
+def test_two_replays_do_not_run_at_once(engine, faulty, tmp_path, mended):
+    pause = pause_at("epoch-prepared")
+    first = faulty.start(mended, "replay", faults=[pause])
+    faulty.wait_for_hit(first, pause)
+    assert "another process" in engine.run(mended, "replay", status=1).stderr
+    faulty.release(first, pause)
+    first.wait()
+    assert ids_in(tmp_path / "out") == list(range(3000))
+
+
+@pytest.mark.parametrize("mailbox", ["folder", "topic", "mariadb"], indirect=True)
+def test_a_replay_beside_the_running_job(engine, tmp_path, kafka, mailbox, closed_address):
+    topic = kafka.create_topic(2)
+
+    def job(servers, id_type):
+        source = f"""Kafka {{
+            bootstrap.servers = "{servers}", topic = "{topic}", start_mode = earliest
+            schema {{ fields {{ id = {id_type} }} }}
+        }}"""
+        return letters_job(mailbox, source=source, env="job.name = j, job.mode = STREAMING, checkpoint.interval = 50")
+
+    process = engine.start(job(kafka.bootstrap, "int"))
+    sent = []
+    for turn in range(1, 3):
+        ids = [(number << 40 if number % 2 else number) for number in range(turn * 100, turn * 100 + 100)]
+        kafka.produce(topic, [{"id": number} for number in ids])
+        sent += ids
+        process.wait_for_log(f"{len(sent)} rows read, {len(sent) // 2} written")
+        assert "50 replayed" in engine.run(job(closed_address, "bigint"), "replay", file="mended.conf").stderr
+    process.terminate()
+    assert ids_in(tmp_path / "out") == sorted(sent)
+
+
+def test_sqlite_holds_both_the_rows_and_the_letters(engine, tmp_path, sqlite):
+    mailbox = Mailbox.in_table(sqlite)
+    write_json_lines(tmp_path / "in.json", values(5000, lambda number: number > 0))
+    options = {"sink": jdbc_sink(sqlite, "t", is_exactly_once=True), "env": "checkpoint.interval = 1"}
+    engine.run(letters_job(mailbox, transform=sql(CAST), **options))
+    engine.run(letters_job(mailbox, transform=sql(CAST), **options), "replay")
+    engine.run(letters_job(mailbox, transform=sql(MENDED_CAST), **options), "replay")
+    assert sqlite.rows("t") == [(number, number) for number in range(5000)]
+
+
+def test_a_letter_takes_only_its_arm_of_a_diamond(engine, tmp_path, sqlite, mailbox):
+    sqlite.execute("CREATE TABLE t (id INT, arm TEXT, v INT)")
+    sqlite.execute("CREATE UNIQUE INDEX one ON t (v) WHERE arm = 'l'")
+    write_json_lines(tmp_path / "in.json", [*values(3, lambda number: number == 1), {"id": 3, "v": "2"}, {"id": "4x"}])
+
+    def job(id_type, right):
+        arm = "select cast(replace(cast(id as string), 'x', '') as int) as id, '{}' as arm, {} as v from s".format
+        transforms = [
+            sql(arm("l", "cast(replace(v, 'x', '') as int)"), wired("s", "l")),
+            sql(arm("r", f"cast({right} as int)"), wired("s", "r")),
+            sql("select * from l", wired("l, r", "u")),
+        ]
+        sinks = [jdbc_sink(sqlite, "t", plugin_input="u"), file_sink("out", wired("u")), file_sink("raw", wired("s"))]
+        source = file_source(f"id = {id_type}, v = string", options="plugin_output = s")
+        return letters_job(mailbox, source=source, transform="\n".join(transforms), sink="\n".join(sinks))
+
+    engine.run(job("int", "v"))
+    assert sorted((letter["route"], letter["branch"], letter["stage"]) for letter in mailbox.letters()) == [
+        ("", "", "LocalFile:s"),
+        ("LocalFile:s", "Sql:r", "Sql:r"),
+        ("LocalFile:s > Sql:l > Sql:u", "Jdbc<u", "Jdbc<u"),
+    ]
+    sqlite.execute("DROP INDEX one")
+    assert "3 replayed, 0 waiting now" in engine.run(job("string", "replace(v, 'x', '')"), "replay").stderr
+    both_arms = [(number, arm) for number in range(5) for arm in "lr"]
+    assert sqlite.rows("t", "id, arm", "id, arm") == both_arms
+    assert sorted((row["id"], row["arm"]) for row in read_json_lines(tmp_path / "out")) == both_arms
+    assert sorted(str(row["id"]) for row in read_json_lines(tmp_path / "raw")) == ["0", "1", "2", "3", "4x"]
+
+
+class TestFanOut:
+    """Of two tables behind one transform, `narrow` has refused the row 1."""
+
+    @pytest.fixture(autouse=True)
+    def first_run(self, engine, tmp_path, sqlite, mailbox):
+        self.sqlite, self.mailbox = sqlite, mailbox
+        sqlite.execute("CREATE TABLE narrow (id INT, v TEXT CHECK (length(v) < 2))")
+        write_json_lines(tmp_path / "in.json", values(3, lambda number: number == 1))
+        engine.run(self.job({"wide": "t", "narrow": "t"}))
+
+    def job(self, sinks, *, fields="id = int, v = string", query="select * from s", more=""):
+        return letters_job(
+            self.mailbox,
+            source=file_source(fields, options="plugin_output = s"),
+            transform=sql(query, wired("s", "t")) + "\n" + more,
+            sink="\n".join(jdbc_sink(self.sqlite, table, plugin_input=name) for table, name in sinks.items()),
+        )
+
+    def mended(self):
+        cut = sql("select id, replace(v, 'x', '') as v from t", wired("t", "cut"))
+        return self.job({"narrow": "cut", "wide": "t"}, more=cut)
+
+    def ids(self, *tables):
+        return [[number for (number,) in self.sqlite.rows(table, "id")] for table in tables]
+
+    def test_a_step_may_be_put_before_the_sink(self, engine):
+        engine.run(self.mended(), "replay")
+        assert self.ids("wide", "narrow") == [[0, 1, 2]] * 2
+
+    def test_a_letter_that_fails_sooner_keeps_its_branch(self, engine):
+        sinks = {"wide": "t", "narrow": "t"}
+        assert engine.run(self.job(sinks, fields="id = int, v = int"), "replay").stdout.startswith("LocalFile:s: 1")
+        assert engine.run(self.job(sinks, query=CAST.replace("from t", "from s")), "replay").stdout.startswith(
+            "Sql:t: 1"
+        )
+        engine.run(self.mended(), "replay")
+        assert self.ids("wide", "narrow") == [[0, 1, 2]] * 2
+
+    def test_a_sink_that_is_gone_must_be_named(self, engine):
+        job = self.job({"wide": "t", "roomy": "t"})
+        assert "--rename 'Jdbc<t#2=NAME'" in engine.run(job, "replay", status=2).stderr
+        assert 'leaves out the letters of "Jdbc<t#2"' in engine.run(job, "replay", "--stage", "Sql:t").stderr
+        engine.run(job, "replay", "--rename", "Jdbc<t#2=Jdbc<t#2")
+        assert self.ids("wide", "roomy") == [[0, 1, 2], [1]]
+
+
+def test_each_source_decodes_its_own_letters_and_may_be_renamed(engine, tmp_path, mailbox):
+    write_json_lines(tmp_path / "a/day=1/in.json", [{"id": "a1"}])
+    write_json_lines(tmp_path / "a/day=2/in.json", [{"id": "a2"}])
+    write_json_lines(tmp_path / "b.json", [{"key": "b"}])
+
+    def job(kind, second="b"):
+        sources = [
+            file_source(f"id = {kind}", "a", "plugin_output = a"),
+            file_source(f"key = {kind}", "b.json", f"plugin_output = {second}"),
+        ]
+        sinks = [file_sink("out/a", wired("a")), file_sink("out/b", wired(second))]
+        return letters_job(mailbox, source="\n".join(sources), sink="\n".join(sinks))
+
+    engine.run(job("int"))
+    assert "3 replayed" in engine.run(job("string"), "replay").stderr
+    assert read_json_lines(tmp_path / "out") == [{"id": "a1", "day": "1"}, {"id": "a2", "day": "2"}, {"key": "b"}]
+    engine.run(job("int"))
+    assert "3 replayed" in engine.run(job("string", "c"), "replay", "--rename", "LocalFile:b=LocalFile:c").stderr
+    assert len(read_json_lines(tmp_path / "out")) == 6
+
+
+def test_a_letter_may_be_longer_than_a_record_may(engine, tmp_path, mailbox):
+    record = json.dumps({"id": "one", "v": '"' * (17 << 20)})  # 34 MiB, and twice that in its letter.
+    (tmp_path / "in.json").write_text(record)
+    engine.run(letters_job(mailbox))
+    engine.run(letters_job(mailbox, source=file_source("id = string")), "replay")
+    assert read_json_lines(tmp_path / "out") == [{"id": "one"}]
+
+
+def test_there_must_be_letters_to_read(engine, mailbox):
+    assert "0 waiting" in engine.run(letters_job(mailbox), "replay").stderr
+    assert "cannot be read back" in engine.run(letters_job(Mailbox("Console {}", list)), "replay", status=2).stderr
+    job = f"source {{ {file_source()} }}\nsink {{ Console {{}} }}"
+    assert "no env.dead_letters" in engine.run(job, "replay", status=2).stderr
