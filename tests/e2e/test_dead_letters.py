@@ -101,19 +101,23 @@ def test_letters_commit_with_their_epoch_and_the_ledger_agrees(engine, faulty, t
         bootstrap.servers = "{kafka.bootstrap}", topic = "{topic}", start_mode = earliest
         schema {{ fields {{ id = int, v = string }} }}
     }}"""
-    env = "job.mode = STREAMING, parallelism = 2, checkpoint.interval = 3600000"
+    env = "job.mode = STREAMING, parallelism = 2, checkpoint.interval = 300000"
     job = letters_job(mailbox, source=source, transform=sql(CAST + " where id % 10 <> 3"), env=env)
     rows = values(2000, lambda number: number % 10 == 7)
-    for index, point in enumerate(["epoch-prepared", "epoch-decided", "file-renamed", "sinks-committed"]):
-        end = (index + 1) * 500
+    # The crash point, the rows so far, and the letters that may be visible after the crash.
+    for point, end, visible in [
+        ("epoch-prepared", 500, [0]),
+        ("file-renamed", 1000, [0, 100]),
+        ("epoch-decided", 1500, [100]),
+        ("sinks-committed", 2000, [200]),
+    ]:
         kafka.produce(topic, rows[end - 500 : end])
         process = faulty.start(job, faults=[kill_at(point)])
         process.wait_for_log(f'"x{end - 3}"')
         process.terminate(-signal.SIGKILL)  # Stopping takes the run's one checkpoint.
-        if index < 2:
-            assert mailbox.letters() == []
+        assert len(mailbox.letters()) in visible
 
-    process = engine.start(job.replace("3600000", "50"))
+    process = engine.start(job.replace("300000", "50"))
     process.wait_for_log("is running")
     process.wait_until(lambda: len(ids_in(tmp_path / "out")) >= 1600, "all good rows")
     process.terminate()
