@@ -5,10 +5,19 @@ import shutil
 
 import pytest
 
-from support import Proxy, unique_name, wait_until, write_json_lines
+from support import unique_name, wait_until, write_json_lines
 from support.faults import pause_at
 from support.kafka_jobs import kafka_job, records
-from support.kafka_sink import assert_written, file_job, has_open_transaction, kafka_sink, read_records, written_ids
+from support.kafka_sink import (
+    assert_written,
+    file_job,
+    has_open_transaction,
+    kafka_sink,
+    proxy_to,
+    read_records,
+    wait_for_transactions,
+    written_ids,
+)
 
 
 class Copy:
@@ -29,7 +38,9 @@ class Copy:
     def job(self, parallelism=2, sinks=None, **sink_options):
         env = f"job.name = {self.name}\nparallelism = {parallelism}\njob.retry.times = 0"
         sinks = sinks or self.sink(**sink_options)
-        return kafka_job(self.kafka.bootstrap, self.source, "plugin_output = rows", mode="STREAMING", env=env, sink=sinks)
+        return kafka_job(
+            self.kafka.bootstrap, self.source, "plugin_output = rows", mode="STREAMING", env=env, sink=sinks
+        )
 
     def add_rows(self, count=40):
         self.kafka.produce(self.source, records(range(len(self.ids), len(self.ids) + count)))
@@ -67,7 +78,7 @@ def copy(kafka):
 
 @pytest.fixture
 def link(kafka, cleanup):
-    return cleanup(Proxy(int(kafka.bootstrap.rpartition(":")[2]), kafka=True))
+    return cleanup(proxy_to(kafka))
 
 
 def test_empty_intervals_a_close_and_restarts_with_other_parallelism(engine, copy, tmp_path):
@@ -76,11 +87,11 @@ def test_empty_intervals_a_close_and_restarts_with_other_parallelism(engine, cop
 
     for parallelism in (2, 3, 1):
         process = engine.start(copy.job(parallelism, options="transaction_prefix = mine"))
-        for count in (1, 40):  # The checkpoint that follows the very first send holds it too.
-            copy.add_rows(count)
-            copy.wait_for_rows(process)
-            later = max(checkpoints(), default=0) + 2
-            process.wait_until(lambda later=later: max(checkpoints(), default=0) >= later, "an empty interval")
+        copy.add_rows(1)  # A checkpoint directly follows the first send.
+        copy.wait_for_rows(process)
+        later = max(checkpoints(), default=0) + 2
+        process.wait_until(lambda later=later: max(checkpoints(), default=0) >= later, "an empty interval")
+        copy.add_rows()
         assert "retrying" not in copy.finish(process).stderr
 
     written = [json.loads(record.value()) for record in read_records(copy.kafka, copy.markers)]
@@ -277,10 +288,10 @@ def test_an_outage_longer_than_the_transaction_timeout_after_the_decision(faulty
     else:
         process.kill()
 
-    wait_until(lambda: not has_open_transaction(copy.kafka, copy.topic), "the broker to abort the transaction")
+    wait_for_transactions(copy.kafka, copy.topic)  # The broker has aborted it.
     assert sent
     assert written_ids(copy.kafka, copy.topic) == []
-    copy.kafka.delete_records(copy.source, 0, min(len([n for n in sent if n % 4 == 0]), 10))  # Only the spool has them.
+    copy.kafka.delete_records(copy.source, 0, sum(number % 4 == 0 for number in sent))  # Only the spool has these.
     link.resume()
     copy.add_rows()
     copy.finish(process if process_survives else faulty.start(job))
@@ -291,7 +302,7 @@ def test_a_transaction_that_is_too_slow_for_its_timeout_gets_a_longer_one(faulty
     pause = pause_at("commit-due")
     process = faulty.start(file_job(copy.sink(config={"transaction.timeout.ms": 1000})), faults=[pause])
     faulty.wait_for_hit(process, pause)
-    wait_until(lambda: not has_open_transaction(copy.kafka, copy.topic), "the broker to abort the transaction")
+    wait_for_transactions(copy.kafka, copy.topic)  # The broker has aborted it.
     faulty.release(process, pause)
     assert "the next get 2000 ms" in process.wait().stderr
     assert_written(copy.kafka, copy.topic, range(100))

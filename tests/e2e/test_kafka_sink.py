@@ -5,9 +5,17 @@ import struct
 
 import pytest
 
-from support import Proxy, read_json_lines, server_setting, unique_name, write_json_lines
+from support import read_json_lines, server_setting, unique_name, write_json_lines
 from support.kafka_jobs import kafka_job, records
-from support.kafka_sink import assert_written, file_job, kafka_sink, read_records, written_ids
+from support.kafka_sink import (
+    assert_written,
+    file_job,
+    kafka_sink,
+    proxy_to,
+    read_records,
+    wait_for_transactions,
+    written_ids,
+)
 from test_kafka_connection import login, pkcs12_stores
 
 DEAD_LETTERS = "dead_letters { LocalFile { path = rejected, file_format_type = json } }"
@@ -19,6 +27,11 @@ def semantics(request, kafka):
         return "semantics = AT_LEAST_ONCE\n"
     markers = kafka.create_topic(1, config={"cleanup.policy": "compact"})
     return f"semantics = EXACTLY_ONCE\nmarker_topic = {markers}\n"
+
+
+@pytest.fixture
+def link(kafka, cleanup):
+    return cleanup(proxy_to(kafka))
 
 
 def murmur2(data):
@@ -221,9 +234,8 @@ def test_properties_that_would_lose_rows_are_overruled(engine, closed_address):
     assert "retries has no effect" in warnings
 
 
-def test_a_failed_delivery_fails_the_checkpoint(engine, kafka, cleanup):
+def test_a_failed_delivery_fails_the_checkpoint(engine, kafka, link):
     source, topic = kafka.create_topic(1), kafka.create_topic(1)
-    link = cleanup(Proxy(int(kafka.bootstrap.rpartition(":")[2]), kafka=True))
     sink = kafka_sink(link.address, topic, config={"delivery.timeout.ms": 500})
     job = kafka_job(kafka.bootstrap, source, mode="STREAMING", env="job.retry.times = 0", sink=sink)
     kafka.produce(source, records([1]))
@@ -239,9 +251,52 @@ def test_a_failed_delivery_fails_the_checkpoint(engine, kafka, cleanup):
     process.terminate()
 
 
-def test_a_full_queue_blocks(engine, kafka, cleanup):
+@pytest.mark.parametrize("lost", ["source", "sink"])
+def test_a_lost_broker_is_a_fault_that_job_retry_covers(engine, kafka, link, lost):
     source, topic = kafka.create_topic(1), kafka.create_topic(1)
-    link = cleanup(Proxy(int(kafka.bootstrap.rpartition(":")[2]), kafka=True))
+    servers = {"source": kafka.bootstrap, "sink": kafka.bootstrap, lost: link.address}
+    impatient = "unavailable.timeout-millis = 300"
+    sink = kafka_sink(servers["sink"], topic, impatient if lost == "sink" else "")
+    env = "job.retry.interval.seconds = 0"
+    options = impatient if lost == "source" else ""
+    process = engine.start(kafka_job(servers["source"], source, options, mode="STREAMING", env=env, sink=sink))
+    process.wait_for_log("is complete")
+    link.cut(refuse=True)
+    kafka.produce(source, records([1]))
+    process.wait_for_log("retry 1 of")
+    link.resume()
+    process.wait_until(lambda: written_ids(kafka, topic) == [1], "the row")
+    process.terminate()
+
+
+def test_a_replay_reads_only_the_committed_letters_of_a_topic(engine, kafka, tmp_path):
+    topic = unique_name("letters")
+    write_json_lines(tmp_path / "in.json", [{"id": "bad"}])
+    job = file_job("Console {}", env=f"dead_letters {{ {kafka_sink(kafka.bootstrap, topic)} }}")
+
+    def waiting(status=0):
+        return engine.run(job, "replay", "--dry-run", status=status).stderr
+
+    assert "0 waiting" in waiting()
+    kafka.create_topic(1, name=topic)  # Reading has not created it.
+    engine.run(job)
+    [letter] = (json.loads(record.value()) for record in read_records(kafka, topic))
+    producer = kafka.transactional_producer()
+    producer.begin_transaction()
+    kafka.produce(topic, [letter | {"number": 2}], producer=producer)
+    log = waiting()
+    assert "1 waiting" in log
+    assert "where a transaction is still open" in log
+    producer.abort_transaction()
+    kafka.produce(topic, [letter | {"number": 3}])
+    wait_for_transactions(kafka, topic)
+    assert "2 waiting" in waiting()
+    kafka.produce(topic, ["junk"])
+    assert "is no row of this sink" in waiting(status=1)
+
+
+def test_a_full_queue_blocks(engine, kafka, link):
+    source, topic = kafka.create_topic(1), kafka.create_topic(1)
     sink = kafka_sink(link.address, topic, config={"buffer.memory": 20_000})
     process = engine.start(kafka_job(kafka.bootstrap, source, mode="STREAMING", sink=sink))
     kafka.produce(source, records([0]))

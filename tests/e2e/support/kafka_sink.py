@@ -6,6 +6,7 @@ from collections import Counter
 import confluent_kafka
 from confluent_kafka import TopicPartition
 
+from .proxy import Proxy
 from .waiting import DEFAULT_TIMEOUT, wait_until
 
 
@@ -33,6 +34,10 @@ def file_job(sink, fields="id = int", env=""):
         source {{ LocalFile {{ path = in.json, file_format_type = json, schema {{ fields {{ {fields} }} }} }} }}
         sink {{ {sink} }}
     """
+
+
+def proxy_to(kafka):
+    return Proxy(int(kafka.bootstrap.rpartition(":")[2]), kafka=True)
 
 
 def read_records(kafka, topic, isolation="read_committed"):
@@ -68,9 +73,14 @@ def has_open_transaction(kafka, topic):
     return any(answer.result(DEFAULT_TIMEOUT).offset < ends[place.partition] for place, answer in stable.items())
 
 
+def wait_for_transactions(kafka, topic):
+    __tracebackhide__ = True
+    wait_until(lambda: not has_open_transaction(kafka, topic), f"the transactions in {topic} to end")
+
+
 def assert_written(kafka, topic, ids):
     """Once its transactions have ended, the topic holds just these ids, as often as they are given."""
     __tracebackhide__ = True
-    wait_until(lambda: not has_open_transaction(kafka, topic), f"the transactions in {topic} to end")
+    wait_for_transactions(kafka, topic)
     found, wanted = Counter(written_ids(kafka, topic)), Counter(ids)
     assert found == wanted, f"lost: {sorted(wanted - found)[:20]}, too many: {sorted(found - wanted)[:20]}"
