@@ -20,7 +20,9 @@ namespace {
 class AtLeastOnceWriter final : public SinkWriter {
  public:
   AtLeastOnceWriter(const SinkSettings& settings, size_t buffer_bytes, RowContext& context)
-      : context_(context), encoder_(settings), producer_(settings, buffer_bytes, context) {}
+      : context_(context), encoder_(settings), producer_(settings, buffer_bytes, context) {
+    producer_.CheckTopic();
+  }
 
   void Write(const Batch& batch) override {
     RowErrors unencoded;

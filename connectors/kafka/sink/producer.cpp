@@ -94,6 +94,17 @@ Producer::Topic& Producer::RowTopic(std::string_view name) {
   return topic;
 }
 
+/// Waits through an outage for as long as a record would.
+Producer::Topic& Producer::AwaitRowTopic(std::string_view name) {
+  for (const Patience patience(context_, delivery_timeout_);;) {
+    try {
+      return RowTopic(name);
+    } catch (const PassingError&) {
+      if (!patience.Retry()) throw;
+    }
+  }
+}
+
 /// Learns beforehand what the topic would refuse, since a broker refuses a whole batch for the sake of one record.
 void Producer::Inspect(const std::string& name, Topic& topic) {
   const std::string doing = "cannot write to the topic " + name;
@@ -132,7 +143,7 @@ void Producer::Send(const EncodedRows& rows, RowErrors& refused) {
     const Record record = Record::Parse(rows.Text(row, row + 1));
     if (const std::string_view name = record.topic.empty() ? settings_.topic : record.topic;
         !topic || name != topic_name) {
-      topic = &RowTopic(name);
+      topic = &AwaitRowTopic(name);
       topic_name = name;
     }
     const size_t bytes = kBatchFraming + kRecordFraming + record.key.value_or("").size() + record.value.size();

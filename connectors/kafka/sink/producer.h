@@ -70,6 +70,7 @@ class Producer {
 
   Topic& RowTopic(std::string_view name);
   Topic& TopicNamed(std::string_view name);
+  Topic& AwaitRowTopic(std::string_view name);
   void Inspect(const std::string& name, Topic& topic);
   void Queue(Topic& topic, int32_t partition, std::optional<std::string_view> key,
              std::optional<std::string_view> value);
