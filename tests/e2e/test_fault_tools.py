@@ -1,6 +1,5 @@
 """The tools of the fault tests do what those tests rely on."""
 
-
 import psycopg
 import pymysql
 import pytest

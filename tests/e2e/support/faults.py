@@ -55,7 +55,7 @@ def fail_sync(nth=1, path="/"):
 
 
 def flip_on_read(offset, path):
-    """Those files are read with a wrong bit in the byte at `offset`, modulo their size. The disk keeps the right one."""
+    """Those files are read with a wrong bit in the byte at `offset`, modulo their size. The disk stays right."""
     return Fault("flip-read", offset, path)
 
 

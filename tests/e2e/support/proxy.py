@@ -8,6 +8,12 @@ import threading
 COMMIT_FAULTS = ("drop", "lose_reply", "half_close", "stall", "deliver_late")
 
 
+def without_tls(url):
+    """The JDBC URL of a server, with TLS turned off."""
+    parameter = "sslmode=disable" if url.startswith("jdbc:postgresql:") else "sslMode=DISABLED"
+    return f"{url}{'&' if '?' in url else '?'}{parameter}"
+
+
 def _shut_down(connection, how=socket.SHUT_RDWR):
     with contextlib.suppress(OSError):
         connection.shutdown(how)
@@ -122,10 +128,7 @@ class Proxy:
         """The URL or address with the proxy in place of the server. `plain` turns off a JDBC URL's TLS."""
         server = f"127.0.0.1:{self._target_port}"
         assert server in url
-        if plain:
-            url += "&" if "?" in url else "?"
-            url += "sslmode=disable" if "postgresql:" in url else "sslMode=DISABLED&allowPublicKeyRetrieval=true"
-        return url.replace(server, self.address)
+        return (without_tls(url) if plain else url).replace(server, self.address)
 
     def stall(self, *, replies_only=False):
         """Holds all bytes back until `resume`; or only the server's, so that it acts and its client never hears."""
