@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import ROOT, write_json_lines
+from support import ROOT, read_json_lines, write_json_lines
 from support.faults import fail_sync, fill_disk, flip_bit, flip_on_read, flip_on_write, kill_at, pause_at, stop_at
 from support.sinks import FIELDS, SINKS, make_sink
 from support.trial import Trial, check_sink, make_row
@@ -128,6 +128,23 @@ def test_a_batch_job_without_an_interval_is_all_or_nothing(trial):
         trial.engine.power_cut()
     trial.start(env=BATCH).wait()
     trial.check()
+
+
+@each(["mysql-once", "postgres-once"])
+def test_a_row_that_is_refused_only_in_recovery_becomes_one_dead_letter(trial):
+    (sink,) = trial.sinks
+    env = BATCH + ', dead_letters { LocalFile { path = "letters", file_format_type = json } }'
+    trial.feed(60)
+    refused = trial.given.pop(7)
+    trial.engine.crash(trial.job(env=env), "epoch-decided")
+    sink.database.execute(f"ALTER TABLE {sink.table} ADD CHECK (id <> {refused.id})")
+    for point in ("refusals-saved", "replay-committed", "sinks-recovered", "epoch-prepared", "epoch-decided"):
+        trial.engine.crash(trial.job(env=env), point)
+        trial.engine.power_cut()
+    trial.start(env=env).wait()
+    trial.check()
+    (letter,) = read_json_lines(trial.engine.folder / "letters")
+    assert str(refused.id) in str(letter)
 
 
 @together("file", "mysql-once", "postgres-once-keyed", "kafka-default", "console")
