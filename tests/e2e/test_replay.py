@@ -8,6 +8,7 @@ import pytest
 from support import read_json_lines, write_json_lines
 from support.faults import pause_at
 from support.jdbc import jdbc_sink
+from support.kafka_sink import kafka_sink, written_ids
 from support.letters import CAST, MENDED_CAST, Mailbox, file_sink, file_source, ids_in, letters_job, sql, values
 
 
@@ -167,6 +168,34 @@ def test_a_letter_takes_only_its_arm_of_a_diamond(engine, tmp_path, sqlite, mail
     assert sorted(str(row["id"]) for row in read_json_lines(tmp_path / "raw")) == ["0", "1", "2", "3", "4x"]
 
 
+def beside_a_folder(mailbox, sink):
+    source = file_source(options="plugin_output = s")
+    return letters_job(mailbox, source=source, sink=sink + "\n" + file_sink("out", wired("s")))
+
+
+def test_a_row_that_is_refused_after_its_epoch_was_decided(engine, faulty, tmp_path, postgres, mailbox):
+    table = postgres.create_table("id INT, v TEXT")
+    write_json_lines(tmp_path / "in.json", values(3, lambda number: number == 1))
+    job = beside_a_folder(mailbox, jdbc_sink(postgres, table, is_exactly_once=True, plugin_input="s"))
+    faulty.crash(job, "epoch-decided")
+    postgres.execute(f"ALTER TABLE {table} ADD CONSTRAINT late CHECK (id <> 1)")
+    engine.run(job)
+    assert (postgres.rows(table, "id"), mailbox.ids()) == ([(0,), (2,)], [1])
+    postgres.execute(f"ALTER TABLE {table} DROP CONSTRAINT late")
+    engine.run(job, "replay")
+    assert (postgres.rows(table, "id"), ids_in(tmp_path / "out")) == ([(0,), (1,), (2,)], [0, 1, 2])
+
+
+def test_a_row_that_was_too_large_for_a_topic(engine, tmp_path, kafka, mailbox):
+    topic = kafka.create_topic(1)
+    write_json_lines(tmp_path / "in.json", [{"id": 0}, {"id": 1, "v": "v" * 5000}, {"id": 2}])
+    options = "plugin_input = s, semantics = EXACTLY_ONCE"
+    engine.run(beside_a_folder(mailbox, kafka_sink(kafka.bootstrap, topic, options, {"max.request.size": 2000})))
+    assert [letter["target"] for letter in mailbox.letters()] == [f"topic {topic}"]
+    engine.run(beside_a_folder(mailbox, kafka_sink(kafka.bootstrap, topic, options)), "replay")
+    assert (written_ids(kafka, topic), ids_in(tmp_path / "out")) == ([0, 1, 2], [0, 1, 2])
+
+
 class TestFanOut:
     """Of two tables behind one transform, `narrow` has refused the row 1."""
 
@@ -242,8 +271,12 @@ def test_a_letter_may_be_longer_than_a_record_may(engine, tmp_path, mailbox):
     assert read_json_lines(tmp_path / "out") == [{"id": "one"}]
 
 
-def test_there_must_be_letters_to_read(engine, mailbox):
+@pytest.mark.parametrize("mailbox", ["folder", "topic", "mysql", "postgres", "sqlite"], indirect=True)
+def test_a_job_that_has_never_run_has_nothing_waiting(engine, mailbox):
     assert "0 waiting" in engine.run(letters_job(mailbox), "replay").stderr
+
+
+def test_there_must_be_letters_to_read(engine):
     assert "cannot be read back" in engine.run(letters_job(Mailbox("Console {}", list)), "replay", status=2).stderr
     job = f"source {{ {file_source()} }}\nsink {{ Console {{}} }}"
     assert "no env.dead_letters" in engine.run(job, "replay", status=2).stderr
