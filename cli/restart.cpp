@@ -36,6 +36,7 @@ void RestartProcess(int retry) {
   // Not every client library marks its sockets so, and one that stayed open would keep its transaction's locks.
   ::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
   const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
+  LogInfo("a thread is stuck in a call to a server, so the process starts itself again");
   ::execve(program.c_str(), arguments.data(), variables.data());
   LogWarning("cannot restart {}: {}", program.native(), std::generic_category().message(errno));
 }

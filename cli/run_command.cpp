@@ -20,8 +20,11 @@ namespace {
 
 constexpr int kDefaultRetries = 3;
 
+/// Checkpoints complete while a source waits for a topic that never comes, so an empty one shows no health by itself.
+constexpr std::chrono::hours kHealthyWhenIdleFor(1);
+
 /// A job of one epoch starts over, and would send every row again to a sink that stores them as they come.
-bool CanRetry(const Plan& plan) {
+bool ResumesSafely(const Plan& plan) {
   const auto repeats = [](const PlanStep& step) { return step.sink && IsAtLeastOnce(step.sink->guarantee()); };
   return HasPeriodicCheckpoints(plan) || (TakesCheckpoints(plan) && std::ranges::none_of(plan.steps, repeats));
 }
@@ -30,6 +33,7 @@ struct Outcome {
   ExitStatus status = kSuccess;
   bool may_pass = false;  // It failed in a way that may pass by itself.
   bool stuck = false;     // A thread has not ended, so the job must not be destroyed.
+  bool made_progress = false;
 };
 
 Outcome RunOnce(Job& job, const std::stop_token& stop) {
@@ -46,6 +50,8 @@ Outcome RunOnce(Job& job, const std::stop_token& stop) {
   const std::chrono::duration<double> elapsed = Clock::now() - start;
   outcome.stuck = !job.Close(Clock::now() + kClosingGrace);
   const Summary summary = job.summary();
+  const bool wrote = std::ranges::any_of(summary.written, [](const Summary::Written& sink) { return sink.rows > 0; });
+  outcome.made_progress = job.checkpoints_completed() > 0 && (wrote || elapsed >= kHealthyWhenIdleFor);
   LogInfo("{}: {}, in {:.3f} s ({:.0f} rows/s)", ending, summary.ToString(), elapsed.count(),
           static_cast<double>(summary.read) / elapsed.count());
   return outcome;
@@ -65,7 +71,8 @@ ExitStatus RunJob(const std::function<Plan()>& new_plan, FileSystem& files, cons
   for (int retry = RetryOfThisProcess();; ++retry) {
     Plan plan = new_plan();
     const EnvOptions env = plan.env;
-    const int limit = CanRetry(plan) ? env.retry_times.value_or(kDefaultRetries) : 0;
+    const int limit = env.retry_times.value_or(kDefaultRetries);
+    const bool resumes_safely = ResumesSafely(plan);
     if (retry > 0 && !Wait(std::chrono::seconds(env.retry_interval_seconds), stop)) {
       Log(LogLevel::kError, "stopped while waiting to retry; the next run resumes from the last checkpoint");
       return kRunFailed;
@@ -74,14 +81,14 @@ ExitStatus RunJob(const std::function<Plan()>& new_plan, FileSystem& files, cons
     Job job(std::move(plan), files);
     const Outcome outcome = RunOnce(job, stop);
     // A server that cannot be reached at the very start is more often a wrong address than an outage.
-    const bool never_ran = retry == 0 && !job.started() && !env.retry_times;
-    if (job.checkpoints_completed() > 0) retry = 0;
-    const bool again = outcome.may_pass && !never_ran && !stop.stop_requested() && retry < limit;
+    const bool allowed = job.started() ? resumes_safely : retry > 0 || env.retry_times.has_value();
+    if (outcome.made_progress) retry = 0;
+    const bool again = outcome.may_pass && allowed && !stop.stop_requested() && retry < limit;
     if (again) {
       LogWarning("restarting from the checkpoint in {} s (retry {} of {})", env.retry_interval_seconds, retry + 1,
                  limit);
     } else if (outcome.may_pass && retry > 0 && retry >= limit) {
-      Log(LogLevel::kError, fmt::format("giving up after {} {} without a checkpoint (job.retry.times)", retry,
+      Log(LogLevel::kError, fmt::format("giving up after {} {} without progress (job.retry.times)", retry,
                                         retry == 1 ? "retry" : "retries"));
     }
     if (outcome.stuck) {

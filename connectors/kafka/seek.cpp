@@ -19,6 +19,7 @@ constexpr std::chrono::seconds kSeekTimeout(5);
 
 /// Of the topics that the source still reads.
 SavedCursors SubscribedCursors(const SourceSettings& settings, const Positions& saved) {
+  if (settings.embedded) throw RunError("the embedded cluster is new in each run, and is always read from its start");
   SavedCursors cursors;
   for (const auto& [name, position] : saved) {
     const std::optional<PartitionId> id = PartitionId::Parse(name);
@@ -32,7 +33,7 @@ SavedCursors SubscribedCursors(const SourceSettings& settings, const Positions& 
 /// The partitions of a source as they are now.
 class Survey {
  public:
-  explicit Survey(const SourceSettings& settings) : settings_(settings), cluster_(Connectable(settings)) {
+  explicit Survey(const SourceSettings& settings) : settings_(settings), cluster_(settings) {
     std::optional<Leaders> leaders = cluster_.ListPartitions(kSeekTimeout);
     if (!leaders) throw RunError(fmt::format("Kafka at {} does not answer", settings.client.servers));
     leaders_ = std::move(*leaders);
@@ -68,11 +69,6 @@ class Survey {
   }
 
  private:
-  static const SourceSettings& Connectable(const SourceSettings& settings) {
-    if (settings.embedded) throw RunError("the embedded cluster is new in each run, and is always read from its start");
-    return settings;
-  }
-
   const SourceSettings& settings_;
   Cluster cluster_;
   Leaders leaders_;
@@ -150,8 +146,9 @@ Progress MeasurePartitions(const SourceSettings& settings, const Positions& save
 }
 
 Positions SeekPartitions(const SourceSettings& settings, const Positions& saved, const SeekTarget& target) {
+  const SavedCursors cursors = SubscribedCursors(settings, saved);
   Survey survey(settings);
-  const Cursors aimed = Aim(survey.Resume(SubscribedCursors(settings, saved)), target);
+  const Cursors aimed = Aim(survey.Resume(cursors), target);
   const std::map<PartitionId, Bounds> all_bounds = survey.BoundsOf(aimed);
   Positions positions = saved;
   for (auto [id, cursor] : aimed) {

@@ -71,7 +71,8 @@ def test_topic_lists_and_patterns(engine, kafka, job):
 def test_a_missing_topic_is_not_created(engine, kafka, job):
     topic = unique_name("topic")
     assert f"the topic {topic} does not exist" in engine.run(job(topic), status=1).stderr
-    result = engine.run(job(topic, "unavailable.timeout-millis = 1", mode="STREAMING"), status=1)
+    stream = job(topic, "unavailable.timeout-millis = 1", mode="STREAMING", env="job.retry.times = 0")
+    result = engine.run(stream, status=1)
     assert f"the topic {topic} does not exist" in result.stderr
     assert topic not in kafka.admin.list_topics(timeout=30).topics
 

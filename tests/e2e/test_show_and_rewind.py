@@ -144,6 +144,33 @@ def test_the_first_start_has_all_of_a_partition_that_was_discovered_later(engine
     assert splits(show(engine, job)) == [(0, 3), (0, 3), (0, 1)]
 
 
+def test_an_interrupted_batch_keeps_its_own_end(engine, faulty, kafka, topic, tmp_path):
+    job = streaming(kafka_source(kafka.bootstrap, topic)).replace("STREAMING", "BATCH")
+    faulty.crash(job, "epoch-prepared")
+    kafka.add_partitions(topic, 3)
+    kafka.produce(topic, records([6, 7, 8]))
+    assert splits(show(engine, job)) == [(0, 3), (0, 3)]
+    rewind(engine, job, "--to-latest")
+    assert splits(show(engine, job)) == [(3, 0), (3, 0)]
+    rewind(engine, job, "--to-offset", f"{topic}-1=2")
+    engine.run(job)
+    assert stored_ids(tmp_path / "out") == [5]
+    assert show(engine, job)["state"] == "finished"
+    assert "the last run finished" in rewind(engine, job, "--to-earliest", status=1).stderr
+
+
+def test_a_rewind_moves_a_job_to_another_cluster(engine, kafka, topic, tmp_path):
+    job = streaming(kafka_source(kafka.bootstrap, topic), interval=20)
+    embedded = ["--embedded-kafka", f"{topic}=in.json"]
+    process = engine.start(job, *embedded)
+    process.wait_until(lambda: stored_ids(tmp_path / "out"), "the embedded cluster's rows")
+    process.terminate()
+    assert "new in each run" in engine.run(job, "checkpoint", "show", *embedded).stdout
+    assert "belongs to another Kafka cluster" in engine.run(job, "checkpoint", "show").stdout
+    assert "may repeat or skip rows" in rewind(engine, job, "--to-time", NEW_YEAR_MS + 120_000).stdout
+    assert run_until(engine, job, 4) == [1, 2, 4, 5]
+
+
 def test_a_file_source_moves_by_bytes_and_by_epochs(engine, tmp_path):
     job = streaming()
     engine.run(job)
@@ -223,7 +250,7 @@ def test_a_destination_that_is_unclear_changes_nothing(engine, tmp_path):
 def test_a_terminal_is_asked(engine, tmp_path, answer, epoch):
     engine.run(streaming())
     keyboard, terminal = os.openpty()
-    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
+    with os.fdopen(keyboard, "wb", buffering=0) as keys, os.fdopen(terminal, "rb") as stdin:
         keys.write(answer)
         command = [engine.binary, "checkpoint", "rewind", "--config", "job.conf", "--to-earliest"]
         result = subprocess.run(command, cwd=tmp_path, stdin=stdin, capture_output=True, timeout=60, check=False)
