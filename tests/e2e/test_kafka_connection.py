@@ -1,5 +1,7 @@
 """TLS, SASL and unreachable brokers, with kafka.config as Java users write it."""
 
+import os
+import shutil
 import socket
 import subprocess
 
@@ -9,6 +11,7 @@ from support import server_setting
 from support.kafka_jobs import kafka_job, printed_ids, records
 
 PLAIN_MODULE = "org.apache.kafka.common.security.plain.PlainLoginModule"
+SCRAM_MODULE = "org.apache.kafka.common.security.scram.ScramLoginModule"
 
 
 @pytest.fixture
@@ -17,9 +20,9 @@ def run(engine, kafka, tls_dir):
     topic = kafka.create_topic(1)
     kafka.produce(topic, records([7]))
 
-    def run_job(listener, config, *args, status=0):
+    def run_job(listener, config, *args, status=0, env=None):
         job = kafka_job(server_setting(listener), topic, config=config | {"debug": "all"})
-        result = engine.run(job, *args, status=status)
+        result = engine.run(job, *args, status=status, env=env)
         key_line = (tls_dir / "client.key").read_text().splitlines()[5]
         for secret in (server_setting("KAFKA_SASL_PASSWORD"), server_setting("TLS_PASSWORD"), "hush-hush", key_line):
             assert secret not in result.stdout + result.stderr
@@ -29,9 +32,10 @@ def run(engine, kafka, tls_dir):
     return run_job
 
 
-def login(password, protocol="SASL_PLAINTEXT"):
-    jaas = f'{PLAIN_MODULE} required username="{server_setting("KAFKA_SASL_USER")}" password="{password}";'
-    return {"security.protocol": protocol, "sasl.mechanism": "PLAIN", "sasl.jaas.config": jaas}
+def login(password, protocol="SASL_PLAINTEXT", mechanism="PLAIN"):
+    module = PLAIN_MODULE if mechanism == "PLAIN" else SCRAM_MODULE
+    jaas = f'{module} required username="{server_setting("KAFKA_SASL_USER")}" password="{password}";'
+    return {"security.protocol": protocol, "sasl.mechanism": mechanism, "sasl.jaas.config": jaas}
 
 
 def pkcs12_stores(tls_dir, password=None):
@@ -121,6 +125,47 @@ def test_sasl_plain(run, tls_dir):
     password = server_setting("KAFKA_SASL_PASSWORD")
     run("KAFKA_SASL_BOOTSTRAP", login(password))
     run("KAFKA_SASL_SSL_BOOTSTRAP", login(password, "SASL_SSL") | {"ssl.truststore.location": tls_dir / "ca.pem"})
+
+
+def version_of(text):
+    return tuple(int(number) for number in text.split("."))
+
+
+@pytest.mark.parametrize("mechanism", ["SCRAM-SHA-256", "SCRAM-SHA-512"])
+def test_scram_works_or_names_the_librdkafka_that_kafka_4_needs(run, mechanism):
+    library = subprocess.check_output(["pkg-config", "--modversion", "rdkafka"], text=True).strip()
+    config = login(server_setting("KAFKA_SASL_PASSWORD"), mechanism=mechanism)
+    if version_of(server_setting("KAFKA_VERSION")) < (4,) or version_of(library) >= (2, 6, 1):
+        run("KAFKA_SASL_BOOTSTRAP", config)
+    else:
+        message = run("KAFKA_SASL_BOOTSTRAP", config, status=1)
+        assert f"Kafka 4 refuses every SCRAM login of librdkafka {library}, even with the right password" in message
+        assert "librdkafka 2.6.1 or later" in message
+
+
+@pytest.mark.parametrize("mechanism", ["SCRAM-SHA-256", "SCRAM-SHA-512"])
+def test_scram_with_the_librdkafka_that_the_message_names(run, tls_dir, mechanism):
+    if "KAFKA_SCRAM_CLIENT_DIR" not in os.environ and not shutil.which("micromamba"):
+        pytest.skip("installing librdkafka 2.6.1 takes micromamba")
+    env = {"LD_LIBRARY_PATH": server_setting("KAFKA_SCRAM_CLIENT_DIR")}
+    password = server_setting("KAFKA_SASL_PASSWORD")
+    run("KAFKA_SASL_BOOTSTRAP", login(password, mechanism=mechanism), env=env)
+    trust = {"ssl.truststore.location": tls_dir / "ca.pem"}
+    run("KAFKA_SASL_SSL_BOOTSTRAP", login(password, "SASL_SSL", mechanism) | trust, env=env)
+    message = run("KAFKA_SASL_BOOTSTRAP", login("hush-hush", mechanism=mechanism), status=1, env=env)
+    assert "invalid credentials" in message
+    assert "2.6.1 or later" not in message
+
+
+@pytest.mark.parametrize("listener", ["KAFKA_BOOTSTRAP", "KAFKA_SASL_BOOTSTRAP"])
+def test_required_tls_never_falls_back_to_plain_text(run, tls_dir, listener):
+    """The listener would serve this job, were it not for the TLS that the job asks for."""
+    config = pkcs12_stores(tls_dir)
+    if listener == "KAFKA_SASL_BOOTSTRAP":
+        config |= login(server_setting("KAFKA_SASL_PASSWORD"), "SASL_SSL")
+    message = run(listener, config, status=1)
+    assert server_setting(listener) in message
+    assert "SSL handshake failed" in message
 
 
 def test_a_wrong_password(run):
