@@ -371,7 +371,8 @@ def test_job_retry_outlasts_an_outage_but_not_a_wrong_password(engine, database,
 
     def job(**options):
         sink = jobs.sink(table, is_exactly_once=exactly_once, url=link.reroute(database.url), **options)
-        return jobs.of(FEW, sink).replace("env {", "env { job.retry.times = 50, job.retry.interval.seconds = 1,")
+        retry = "checkpoint.interval = 60000, job.retry.times = 50, job.retry.interval.seconds = 1"
+        return jobs.of(FEW, sink).replace("env {", f"env {{ {retry},")
 
     engine.run(job(password="wrong"), status=1, timeout=20)
     link.cut(refuse=True)
@@ -497,7 +498,11 @@ def postgres_without_tls():
             "sslMode=VERIFY_IDENTITY&sslCa={}/ca.pem",
             "variable_value <> '' FROM performance_schema.session_status WHERE variable_name = 'Ssl_cipher'",
         ),
-        ("postgres", "sslmode=verify-full&sslrootcert={}/ca.pem", "ssl::int FROM pg_stat_ssl WHERE pid = pg_backend_pid()"),
+        (
+            "postgres",
+            "sslmode=verify-full&sslrootcert={}/ca.pem",
+            "ssl::int FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
+        ),
     ],
     ids=["mysql", "postgres"],
     indirect=["database"],
