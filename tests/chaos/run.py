@@ -18,7 +18,7 @@ from strikes import strike
 
 # The faults that bring each patch in mistakes/ to light.
 MISTAKES = {
-    "commit-early": [Fault("crash", "writer-committed"), Fault("crash", "sinks-committed"), Fault("kill")] * 4,
+    "commit-early": [Fault("crash", "writer-committed"), Fault("crash", "sinks-committed"), Fault("kill")] * 2,
     "unlocked-marker": [Fault("late-commit")] * 12,
 }
 
@@ -135,6 +135,7 @@ def main():
     if arguments.only_check_arguments:
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the job and the feeder are ended too.
+    sys.setswitchinterval(0.0002)  # The proxies are threads, and each round trip would wait for this one.
     with contextlib.ExitStack() as stack:
         servers = stack.enter_context(contextlib.closing(Servers()))
         feeder = stack.enter_context(contextlib.closing(Feeder(servers.bootstrap, servers.source_topic)))

@@ -34,7 +34,8 @@ def _arm(job, chance, fault, lanes=None, epochs=_EPOCHS_TO_HIT):
 
 
 def _had_rows(process):
-    return "rows-spooled" in faults.passed_points(process)
+    """Whether it was writing new rows, or replaying old ones."""
+    return bool({"rows-spooled", "marker-moved"} & faults.passed_points(process))
 
 
 def _expect_failure(process, *causes):
