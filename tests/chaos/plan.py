@@ -4,22 +4,22 @@ import collections
 import dataclasses
 import itertools
 
-# Of 1,000 faults. Crash points take the rest. Restarts are few because they take seconds.
+# Of 1,000 faults. Crash points take the rest. A server's restart takes seconds, and the job's about one.
 SHARES = {
-    "kill": 90,
-    "stop": 50,
-    "power-cut": 80,
-    "full-disk": 40,
-    "failed-sync": 25,
-    "corruption": 40,
-    "pause": 30,
-    "cut": 40,
-    "stall": 30,
-    "half-close": 30,
-    "commit-cut": 50,
-    "commit-stall": 30,
-    "commit-half-close": 30,
-    "late-commit": 45,
+    "kill": 50,
+    "stop": 30,
+    "power-cut": 55,
+    "full-disk": 30,
+    "failed-sync": 20,
+    "corruption": 25,
+    "pause": 50,
+    "cut": 80,
+    "stall": 55,
+    "half-close": 65,
+    "commit-cut": 75,
+    "commit-stall": 45,
+    "commit-half-close": 50,
+    "late-commit": 60,
     "kafka-restart": 20,
     "mysql-restart": 20,
     "postgres-restart": 20,

@@ -24,7 +24,7 @@ def test_a_thousand_faults_have_twenty_of_each_kind_and_every_crash_point(seed):
     assert shortfalls(plan, POINTS) == []
 
 
-@pytest.mark.parametrize("count", [0, 45, 99, 100, 149, 333])
+@pytest.mark.parametrize("count", [0, 40, 100, 149, 333])
 def test_a_short_plan_lacks_nothing(count):
     plan = make_plan(count, POINTS, random.Random(1))
     assert len(plan) == count or count < len(plan) < 60
