@@ -1,0 +1,26 @@
+// The entry points of libFuzzer. The environment's ETL_FUZZ_TARGET names the target.
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "tests/fuzz/targets.h"
+
+namespace {
+
+etl::fuzz::Target ChosenTarget() {
+  const etl::fuzz::Targets targets = etl::fuzz::AllTargets();
+  const char* name = std::getenv("ETL_FUZZ_TARGET");
+  if (name != nullptr && targets.contains(name)) return targets.at(name);
+  fmt::print(stderr, "set ETL_FUZZ_TARGET to the name of a folder in tests/fuzz/inputs\n");
+  std::_Exit(2);
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const etl::fuzz::Target target = ChosenTarget();
+  target({reinterpret_cast<const char*>(data), size});
+  return 0;
+}

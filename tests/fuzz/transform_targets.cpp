@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <memory>
+#include <optional>
+
+#include "engine/data/text.h"
+#include "engine/plugin/function.h"
+#include "tests/fuzz/targets.h"
+#include "tests/transforms/harness.h"
+#include "transforms/sql/functions/date_pattern.h"
+#include "transforms/sql/parser/parser.h"
+#include "transforms/sql/parser/printer.h"
+#include "transforms/sql/query_error.h"
+#include "transforms/text/regex.h"
+
+namespace etl::fuzz {
+namespace {
+
+const TablePtr& InputTable() {
+  static const TablePtr table = test::MakeTable(R"x({
+      day = date, t = time, at = timestamp, s = string, b = boolean, i = int, l = bigint, d = double,
+      m = "decimal(38, 10)", x = bytes, a = "array<int>", k = "map<string, string>", r = {s = string}})x");
+  return table;
+}
+
+const test::Lines kInputRows = {
+    R"("2024-02-29", "03:04:05.12", "2024-12-30T00:00", "a é😀,b", true, 2, -3, 1.5, 0.25, "AP8=", [1], {"k": "v"}, ["x"])",
+    R"("0001-01-01", "00:00", "9999-12-31T23:59:59.999999999", "", false, -2147483648, -9223372036854775808, "NaN",
+       -9999999999999999999999999999.9999999999, "", [], {}, [null])",
+    "null, null, null, null, null, null, null, null, null, null, null, null, null",
+};
+
+bool FuzzSqlParser(std::string_view input) {
+  if (!IsValidUtf8(input)) return false;
+  sql::Select select;
+  try {
+    select = sql::ParseSelect(input);
+  } catch (const sql::QueryError& error) {
+    Require(error.offset() <= input.size(), "a mistake is within its query");
+    return false;
+  }
+  for (const sql::SelectItem& item : select.items) {
+    if (item.star) continue;
+    const std::string text = sql::ToSql(item.expr);
+    RequireEqual(sql::ToSql(sql::ParseSelect("select " + text + " from t").items.at(0).expr), text,
+                 "an expression is read back from its text");
+    Require(IsValidUtf8(sql::Describe(item.expr)), "a description is UTF-8");
+  }
+  return true;
+}
+
+/// Binds the query and runs it.
+bool FuzzSql(std::string_view input) {
+  // These two functions of the harness count their calls.
+  if (!IsValidUtf8(input) || MentionsIgnoringCase(input, "TICK") || MentionsIgnoringCase(input, "CALLS")) return false;
+  std::unique_ptr<BoundTransform> bound;
+  try {
+    bound = test::Sql(std::string(input)).Bind(InputTable());
+  } catch (const JobError& error) {
+    Require(IsValidUtf8(error.what()), "a cause is UTF-8");
+    return false;
+  }
+  static const Batch batch = test::MakeBatch(InputTable(), kInputRows);
+  test::Lines alone;
+  for (RowIndex row = 0; row < batch.size(); ++row) {
+    for (std::string& line : test::Apply(*bound, batch.Select({&row, 1}))) alone.push_back(std::move(line));
+  }
+  Require(std::ranges::all_of(alone, IsValidUtf8), "values and causes are UTF-8");
+  Require(test::Apply(*bound, batch) == alone, "a row has the same outcome alone as in a batch");
+  return true;
+}
+
+/// A pattern, a replacement and a text.
+bool FuzzRegex(std::string_view input) {
+  if (!IsValidUtf8(input)) return false;
+  const std::vector<std::string> lines = SplitInput(input, 3);
+  const std::string& text = lines[2];
+  std::optional<Regex> regex;
+  std::optional<Replacement> replacement;
+  try {
+    replacement.emplace(lines[1], regex.emplace(lines[0]));
+  } catch (const RegexError& error) {
+    Require(IsValidUtf8(error.what()), "a cause is UTF-8");
+    return false;
+  }
+  const Replacement::Result result = replacement->Apply(*regex, text, false);
+  if (!result.failure.empty()) return false;
+  Require(IsValidUtf8(result.text), "a replaced text is UTF-8");
+  RequireEqual(Replacement("$0", *regex).Apply(*regex, text, false).text, text,
+               "putting each match in its own place changes nothing");
+  return true;
+}
+
+bool FuzzDatePattern(std::string_view input) {
+  if (!IsValidUtf8(input)) return false;
+  std::optional<sql::DatePattern> pattern;
+  try {
+    pattern.emplace(input);
+  } catch (const ArgumentError& error) {
+    Require(IsValidUtf8(error.what()), "a cause is UTF-8");
+    return false;
+  }
+  static const Batch batch = test::MakeBatch(InputTable(), kInputRows);
+  Require(pattern->WhyNotFor(TypeId::kTimestamp).empty(), "a timestamp has all that a pattern may need");
+  for (const ColumnPtr& column : std::span(batch.columns()).first(3)) {
+    if (!pattern->WhyNotFor(column->type().id()).empty()) continue;
+    std::string text;
+    for (const size_t row : {0, 1}) pattern->Append(text, *column, row);
+    Require(IsValidUtf8(text), "a formatted value is UTF-8");
+  }
+  return true;
+}
+
+}  // namespace
+
+Targets TransformTargets() {
+  return {{"sql_parser", FuzzSqlParser}, {"sql", FuzzSql}, {"regex", FuzzRegex}, {"date_pattern", FuzzDatePattern}};
+}
+
+}  // namespace etl::fuzz
