@@ -1,11 +1,15 @@
 // The entry points of libFuzzer. The environment's ETL_FUZZ_TARGET names the target.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <cstdlib>
 
 #include "tests/fuzz/targets.h"
+
+// Clang 19 mangles this name otherwise than the GCC that built Debian's fmt, so the library cannot supply it.
+template void fmt::detail::vformat_to<char>(fmt::detail::buffer<char>&, fmt::string_view, fmt::format_args,
+                                            fmt::detail::locale_ref);
 
 namespace {
 
