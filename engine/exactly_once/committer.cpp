@@ -129,7 +129,7 @@ void Committer::Send(Member member, const Parcel& parcel) {
   });
   Pass(CrashPoint::kRowsSent);
 
-  Share& share = state.share ? *state.share : state.share.emplace();
+  Share& share = state.share ? *state.share : state.share.emplace(Share{});
   if (!refused.empty()) state.refusals.emplace_back();
   for (const RowErrors::Error& error : refused.errors()) {
     share.rejected.insert(share.rows + error.row);
