@@ -23,8 +23,9 @@ scratch=$(mktemp --directory /var/tmp/etl-engine-chaos-XXXXXX)
 chmod 711 "$scratch"
 export ETL_SERVICES_DIR=$scratch/servers ETL_PORT_OFFSET=$((${ETL_PORT_OFFSET:-0} + 700))
 
+passed=false
 clean_up() {
-  local status=$? log
+  local log
   trap '' HUP INT TERM
   set +e
   jobs -p | xargs --no-run-if-empty kill 2>/dev/null
@@ -35,7 +36,7 @@ clean_up() {
   done
   "$ROOT/dev" services down
   rm -rf "$ETL_SERVICES_DIR" "$scratch/source"
-  if ((status == 0)); then rm -rf "$scratch"; else say "the logs and the job's files are kept in $scratch"; fi
+  if $passed; then rm -rf "$scratch"; else say "the logs and the job's files are kept in $scratch"; fi
 }
 trap clean_up EXIT
 
@@ -62,3 +63,4 @@ eval "$exports"
 # In the background, since only then does a signal end the wait at once.
 "${run[@]}" --folder "$scratch" --build "$source/build" &
 wait $!
+passed=true
