@@ -56,6 +56,8 @@ Job::Ending Job::Run(const std::stop_token& stop) {
 
 void Job::Settle(const checkpoint::Store& store, checkpoint::Saved saved, const std::string& sink) {
   FailOnError([&] {
+    // The epoch holds the dead letters of all earlier late refusals. After a rewind they would be made once more.
+    SpoolFolder(run_.files, store.spool_folder()).RemoveEpochs([&](Epoch old) { return old < saved.manifest.epoch; });
     std::erase_if(saved.manifest.staged, [&](const auto& staged) { return staged.first != sink; });
     checkpoint::KeepSinkNames(saved, run_.plan);
     const std::vector<std::string> obstacles = checkpoint::JudgeEdits(saved, run_.plan).obstacles;

@@ -27,7 +27,7 @@ class Job {
   Ending Run(const std::stop_token& stop);
 
   /// In place of Run: commits the rows that `saved`, the store's last epoch, has left to commit for that sink. It reads
-  /// nothing and records nothing, so it may be repeated.
+  /// nothing and decides nothing, so it may be repeated.
   void Settle(const checkpoint::Store& store, checkpoint::Saved saved, const std::string& sink);
 
   /// Waits for the threads to end, and cleans up. Returns false if one is still stuck at the deadline, in a call that

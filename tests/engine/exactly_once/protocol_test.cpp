@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <future>
 #include <string>
+#include <thread>
 #include <vector>
 
+#include "engine/checkpoint/resume.h"
 #include "engine/runtime/job.h"
 #include "model_target.h"
 
@@ -37,7 +39,7 @@ struct World {
     Plan plan{.name = "numbers", .env = env};
     plan.steps.push_back({.name = "in",
                           .consumers = {1, 2, 3},
-                          .source = std::make_unique<NumberSource>(fuse, env.checkpoint_interval_ms.has_value())});
+                          .source = std::make_unique<NumberSource>(fuse, paced && env.checkpoint_interval_ms)});
     const auto add_sink = [&](const std::string& name, const TablePtr& input) {
       plan.steps.push_back({.name = name,
                             .label = name,
@@ -64,6 +66,22 @@ struct World {
   }
 
   checkpoint::Manifest LastManifest() { return checkpoint::Store(files, kFolder).Load().value().manifest; }
+
+  /// As `checkpoint rewind --to-epoch LAST`.
+  void RewindInPlace() {
+    checkpoint::Store store(files, kFolder);
+    const std::optional<checkpoint::Saved> saved = store.Load();
+    if (!saved) return;
+    checkpoint::Manifest rewound = saved->manifest;
+    for (const std::string& sink : checkpoint::PendingSinks(rewound)) {
+      Job(MakeModelPlan(1), files).Settle(store, *saved, sink);
+    }
+    ++rewound.epoch;
+    rewound.rewound = true;
+    rewound.staged.clear();
+    for (auto& [name, sink] : rewound.sinks) sink.markers.clear();
+    store.Decide(rewound);
+  }
 
   /// Each sink has each number once, or else it has one dead letter; the splits are in order; and the ledger agrees.
   void ExpectExactlyOnce() {
@@ -92,6 +110,7 @@ struct World {
   const std::vector<std::string> sinks = {"own", "shared", "shared too"};
   EnvOptions env{.mode = JobMode::kStreaming, .checkpoint_interval_ms = 1, .buffer_bytes = 1};
   bool dead_letters = true;
+  bool paced = true;
   Fuse fuse;
   MemoryFileSystem files{fuse};
   ModelDatabase database;
@@ -119,6 +138,23 @@ TEST(ExactlyOnce, AFailureAtAnyStepLosesAndRepeatsNothing) {
     world.ExpectExactlyOnce();
   }
   EXPECT_GT(steps, 150);
+}
+
+TEST(ExactlyOnce, ARewindAfterAFailureAtAnyStepMakesEachDeadLetterOnce) {
+  for (int64_t steps = 0, finished = 0; finished < 10 && !HasFailure(); ++steps) {
+    SCOPED_TRACE(steps);
+    World world;
+    world.env = {.mode = JobMode::kStreaming, .checkpoint_interval_ms = 60'000};
+    world.paced = false;
+    world.database.lose_next_commit = true;
+    world.database.refuses = [](const std::string& value, int time) { return value == "0" && time > 1; };
+    world.fuse.BlowAfter(steps);
+    if (world.Run(1).empty()) ++finished;
+    world.fuse.Mend();
+    world.RewindInPlace();
+    EXPECT_EQ(world.Run(1), "");
+    world.ExpectExactlyOnce();
+  }
 }
 
 TEST(ExactlyOnce, LostConnectionsAreMendedWithinTheRun) {
@@ -177,11 +213,7 @@ TEST(ExactlyOnce, AWrongMarkerStopsTheJobUntilARewindAcceptsIt) {
     damage(world.database.markers);
     EXPECT_THAT(world.Run(2), AllOf(HasSubstr(finding), HasSubstr("checkpoint rewind")));
 
-    checkpoint::Manifest rewound = world.LastManifest();
-    ++rewound.epoch;
-    rewound.rewound = true;
-    for (auto& [name, sink] : rewound.sinks) sink.markers.clear();
-    checkpoint::Store(world.files, kFolder).Decide(rewound);
+    world.RewindInPlace();
     EXPECT_EQ(world.Run(2), "");
     EXPECT_EQ(world.Run(2), "");
     world.ExpectExactlyOnce();
