@@ -318,7 +318,7 @@ void FailOnMarker(const Participant& participant, std::optional<Epoch> found, Ep
   }
   throw NamedError(fmt::format(
       "{}: the marker of writer {} (job {}, sink {}) {}. Put that right; or accept the target as it is, with "
-      "`etl-engine checkpoint rewind --to-epoch N`",
+      "`etl-engine checkpoint rewind --to-epoch N`, where N is the last epoch in `etl-engine checkpoint show`",
       participant.settings.name, participant.key.writer, participant.key.job_id, participant.key.sink_id, fault));
 }
 
