@@ -289,6 +289,7 @@ void Committer::Replay(State& state) {
       state.refusals.back().causes.push_back(error.cause);
     }
     first_row += static_cast<int64_t>(spooled->size());
+    participant.replays.Note();
   }
   if (share.closed) session_->Flush();
   state.drafted_refusals = late.Seal();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/exactly_once/replay_progress.h"
 #include "engine/exactly_once/spool_folder.h"
 #include "engine/exactly_once/target.h"
 #include "engine/spool/spool.h"
@@ -16,6 +17,7 @@ struct Participant {
   const TransactionalTarget& target;
   const TransactionalTarget::Settings& settings;
   const SpoolFolder& spools;
+  ReplayProgress& replays;
   std::string sink;  // Its stable name.
   MarkerKey key;
   bool diverts = false;

@@ -16,6 +16,7 @@ class Transactions::Implementation {
                  const Decided& decided)
       : settings_(std::move(settings)),
         spools_(run.files, run.spool),
+        replays_(ReplayProgress::Of(run.shared)),
         context_(run.context),
         first_epoch_(run.first_epoch),
         buffer_bytes_(run.buffer_bytes / settings_.writers) {
@@ -28,8 +29,8 @@ class Transactions::Implementation {
     const int active = std::max(settings_.writers, cut_off);
     for (int index = 0; index < kMaxParallelism; ++index) {
       if (index >= active && !decided.markers.contains(std::to_string(index))) continue;
-      participants_.emplace(
-          index, Participant{target, settings_, spools_, run.name, {run.job_id, run.sink_id, index}, run.diverts});
+      const MarkerKey key{run.job_id, run.sink_id, index};
+      participants_.emplace(index, Participant{target, settings_, spools_, *replays_, run.name, key, run.diverts});
     }
 
     // All are fenced before any replays, since an old session may hold locks on the rows of another's spool.
@@ -130,6 +131,7 @@ class Transactions::Implementation {
 
   const TransactionalTarget::Settings settings_;
   const SpoolFolder spools_;
+  const std::shared_ptr<ReplayProgress> replays_;
   StepContext& context_;
   const Epoch first_epoch_;
   const size_t buffer_bytes_;

@@ -71,6 +71,9 @@ void Coordinator::Collect(Barrier barrier) {
     run_.control.Inject(barrier);
     dataflow_.WakeLanes();
     std::optional<EpochReport> report = run_.control.WaitForReports(dataflow_.workers(), deadline_);
+    while (!report && run_.replays->Extend(deadline_, run_.timeout())) {
+      report = run_.control.WaitForReports(dataflow_.workers(), deadline_);
+    }
     if (!report) FailOnTimeout(barrier.epoch, dataflow_.DescribeHoldUp(barrier.epoch));
     report_ = std::move(*report);
     workers_ended_ = barrier.last;
@@ -144,7 +147,7 @@ void Coordinator::TakeLateRefusals() {
 }
 
 void Coordinator::AwaitErrands(Epoch epoch) {
-  if (const std::string stuck = run_.errands.Await(deadline_); !stuck.empty()) FailOnTimeout(epoch, stuck);
+  if (const std::string stuck = run_.AwaitErrands(deadline_); !stuck.empty()) FailOnTimeout(epoch, stuck);
 }
 
 void Coordinator::FailOnTimeout(Epoch epoch, const std::string& stuck_in) const {

@@ -169,14 +169,15 @@ void Job::OpenSink(size_t step) {
       .diverts = run_.plan.dead_letters && step != run_.plan.dead_letters,
       .spool = spool_folder_,
       .files = run_.files,
-      .shared = shared_,
+      .shared = run_.shared,
       .context = run_.ledgers[step],
       .failed = run_.control.failed()};
   const Decided decided{run_.manifest.staged[sink.name], manifest.sinks.at(sink.name).markers, manifest.rewound};
   run_.errands.Start(sink.label,
                      [this, step, &sink, sink_run, decided] { routings_[step] = sink.sink->Open(sink_run, decided); });
   // A first run's save modes may take any time.
-  if (!run_.errands.Await(manifest.epoch > 0 ? Clock::now() + run_.timeout() : kNever).empty()) {
+  Deadline deadline = manifest.epoch > 0 ? Clock::now() + run_.timeout() : kNever;
+  if (!run_.AwaitErrands(deadline).empty()) {
     throw PassingError(
         fmt::format("resuming from checkpoint {} took longer than the checkpoint.timeout of {} ms: it is stuck in {}",
                     manifest.epoch, run_.timeout().count(), sink.label));
@@ -256,7 +257,7 @@ void Job::TearDown() {
     }
     step.sink.reset();
   }
-  shared_.clear();
+  run_.shared.clear();
 }
 
 }  // namespace etl

@@ -59,7 +59,6 @@ class Job {
   std::map<std::string, int64_t> earlier_writers_;
   std::string spool_folder_;  // Empty without checkpoints.
   bool starts_over_ = false;
-  SharedBySinks shared_;
   std::map<size_t, Routing> routings_;  // Of the sinks that are open, by step.
   std::unique_ptr<DeadLetters> dead_letters_;
   std::unique_ptr<Dataflow> dataflow_;

@@ -2,10 +2,13 @@
 
 #include <chrono>
 #include <deque>
+#include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "engine/checkpoint/store.h"
+#include "engine/exactly_once/replay_progress.h"
 #include "engine/exactly_once/spool_folder.h"
 #include "engine/plan/plan.h"
 #include "engine/runtime/control.h"
@@ -28,6 +31,13 @@ struct RunState {
   }
   std::chrono::milliseconds timeout() const { return std::chrono::milliseconds(plan.env.checkpoint_timeout_ms); }
 
+  /// As Errands::Await, but the deadline recedes while a spool is being sent again.
+  std::string AwaitErrands(Deadline& deadline) {
+    std::string stuck = errands.Await(deadline);
+    while (!stuck.empty() && replays->Extend(deadline, timeout())) stuck = errands.Await(deadline);
+    return stuck;
+  }
+
   Summary summary() const {
     Summary summary;
     for (const StepLedger& ledger : ledgers) ledger.AddTo(summary);
@@ -42,6 +52,8 @@ struct RunState {
   std::optional<checkpoint::Store> store;  // Absent in a batch job without checkpoints.
   std::optional<SpoolFolder> spools;       // Likewise.
   checkpoint::Manifest manifest;           // Of the last epoch that was decided, or is being.
+  SharedBySinks shared;
+  const std::shared_ptr<ReplayProgress> replays = ReplayProgress::Of(shared);
   Errands errands{control};
 };
 

@@ -309,6 +309,31 @@ TEST(Ledger, ASinkThatLosesARowFailsTheCheckpoint) {
   EXPECT_EQ(world.database.commits, 0);
 }
 
+TEST(CheckpointTimeout, SparesASpoolThatIsSentAgainForAsLongAsItMoves) {
+  for (const bool in_the_next_run : {false, true}) {
+    World world;
+    world.env = {.checkpoint_timeout_ms = 1500};
+    world.dead_letters = false;
+    world.database.lose_next_commit = true;
+    if (in_the_next_run) {
+      world.database.refuses = [](const std::string& value, int time) { return value == "0" && time > 1; };
+      ASSERT_THAT(world.Run(1), HasSubstr("not this one"));
+    }
+    // Each of a spool's three batches takes well under the timeout, and together they take longer.
+    int slow_batches = 0;
+    world.database.refuses = [&](const std::string& value, int time) {
+      if (time > 1 && (value == "0" || value == "4" || value == "8") && slow_batches < 3) {
+        ++slow_batches;
+        std::this_thread::sleep_for(std::chrono::milliseconds(550));
+      }
+      return false;
+    };
+    EXPECT_EQ(world.Run(1), "");
+    EXPECT_EQ(slow_batches, 3);
+    world.ExpectExactlyOnce();
+  }
+}
+
 TEST(CheckpointTimeout, NamesACommitThatNeverReturns) {
   World world;
   world.env.checkpoint_timeout_ms = 1500;
