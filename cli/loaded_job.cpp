@@ -6,6 +6,7 @@
 #include "cli/builtin_plugins.h"
 #include "connectors/kafka/embedded_cluster.h"
 #include "engine/log.h"
+#include "engine/replay/replay_checkpoint.h"
 #include "udf/loader.h"
 
 namespace etl {
@@ -39,14 +40,18 @@ LoadedJob::LoadedJob(const JobArguments& arguments, Use use) : strict_(arguments
 
 LoadedJob::~LoadedJob() = default;
 
-Plan LoadedJob::NewPlan(const Planner& planner) {
+Plan LoadedJob::NewPlan(bool of_replay) {
+  return of_replay ? replay::WithReplayCheckpoint(MakeJobPlan()) : MakeJobPlan();
+}
+
+Plan LoadedJob::MakeJobPlan() {
   if (std::exchange(planned_, true)) {
     Warnings repeated;
-    return planner(spec_, BuiltinPlugins(), functions_, repeated);
+    return MakePlan(spec_, BuiltinPlugins(), functions_, repeated);
   }
   Plan plan;
   try {
-    plan = planner(spec_, BuiltinPlugins(), functions_, warnings_);
+    plan = MakePlan(spec_, BuiltinPlugins(), functions_, warnings_);
   } catch (const JobError&) {
     LogWarnings();
     throw;

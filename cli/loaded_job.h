@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,7 +30,6 @@ class LoadedJob {
     kRun,
     kInspect,  // The sources will not be read, so no embedded cluster is started.
   };
-  using Planner = std::function<Plan(const JobSpec&, const Registry&, const FunctionCatalog&, Warnings&)>;
 
   /// Throws JobError, after logging the warnings that may explain it.
   LoadedJob(const JobArguments& arguments, Use use);
@@ -41,9 +39,11 @@ class LoadedJob {
 
   /// Plans the job anew, since a plan serves one run. The first call logs the warnings, and applies --strict.
   /// Throws JobError.
-  Plan NewPlan(const Planner& planner = MakePlan);
+  /// With `of_replay`, it has the checkpoint of the job's replays, and is not to be run.
+  Plan NewPlan(bool of_replay = false);
 
  private:
+  Plan MakeJobPlan();
   void LogWarnings() const;
 
   bool strict_;

@@ -1,5 +1,6 @@
 #include "cli/program.h"
 
+#include <absl/strings/numbers.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@
 #include "cli/run_command.h"
 #include "cli/show_command.h"
 #include "config/job_error.h"
+#include "engine/data/text.h"
 #include "engine/log.h"
 
 namespace etl {
@@ -65,11 +67,19 @@ void DeclareRewindOptions(CLI::App& app, RewindArguments& arguments) {
       ->option_text("TIME");
   AddRepeated(app, "--to-offset", arguments.offsets, "Move one split, such as orders-2=17; may be repeated")
       ->option_text("SPLIT=NUMBER");
-  app.add_option("--to-epoch", arguments.epoch, "To a retained epoch; 0 is the job's first start")->option_text("N");
+  const auto set_epoch = [&](const std::string& text) {  // CLI11 would read 010 as octal.
+    if (!absl::SimpleAtoi(text, &arguments.epoch.emplace())) {
+      throw CLI::ValidationError("--to-epoch", "it takes a number; `checkpoint show` lists the retained epochs");
+    }
+  };
+  app.add_option_function<std::string>("--to-epoch", set_epoch, "To a retained epoch; 0 is the job's first start")
+      ->option_text("N");
   app.add_option("--source", arguments.source, "Move only this source")->option_text("NAME");
   app.add_flag("--abandon-pending", arguments.abandon_pending,
                "Give up rows of the last epoch that cannot be committed");
-  app.add_flag("--yes", arguments.yes, "Do it without asking");
+  app.add_flag("--replay", arguments.replay, "Move the checkpoint of the job's replays, with --to-epoch");
+  app.add_flag("--dry-run", arguments.dry_run, "Only say what would be repeated or skipped");
+  app.add_flag("-y,--yes", arguments.yes, "Do it without asking");
 }
 
 /// Reads the command line, and runs the command that it names.
@@ -109,9 +119,10 @@ class CommandLine {
 
   void AddCheckpointCommands() {
     CLI::App& group = *app_.add_subcommand("checkpoint", "Show or move a job's checkpoint")->require_subcommand(1);
-    AddCommand(group, "show", "Show positions, lag and the ledger", [this] {
-      return ShowCommand(job_, json_, files_);
-    }).add_flag("--json", json_, "As one JSON object");
+    CLI::App& show = AddCommand(group, "show", "Show positions, lag and the ledger",
+                                [this] { return ShowCommand(job_, show_, files_); });
+    show.add_flag("--json", show_.json, "As one JSON object");
+    show.add_flag("--replay", show_.replay, "Show the checkpoint of the job's replays");
     DeclareRewindOptions(AddCommand(group, "rewind", "Move a stopped job to other positions in its input",
                                     [this] { return RewindCommand(job_, rewind_, files_); }),
                          rewind_);
@@ -121,6 +132,7 @@ class CommandLine {
     CLI::App& replay = AddCommand(app_, "replay", "Send the job's dead letters through it again, each once",
                                   [this] { return ReplayCommand(job_, replay_, files_); });
     replay.add_flag("--dry-run,--check", replay_.dry_run, "Say what is waiting, by stage and cause, and write nothing");
+    replay.add_flag("--afresh", replay_.afresh, "Replay although the job's checkpoint folder is missing");
     AddRepeated(replay, "--stage", replay_.stages, "Replay only what this step rejected; may be repeated")
         ->option_text("STEP");
     AddRepeated(replay, "--rename", replay_.renames, "The letters' step OLD is the job's step NEW; may be repeated")
@@ -128,6 +140,14 @@ class CommandLine {
   }
 
   void Validate() const {
+    for (const std::string& word : app_.remaining()) {
+      for (const char* command : {"checkpoint show", "checkpoint rewind", "replay"}) {
+        const std::string_view words = command;
+        if (!command_ && EqualsIgnoringCase(word, words.substr(words.find(' ') + 1))) {
+          throw CLI::ValidationError(fmt::format("did you mean `etl-engine {}`?", words));
+        }
+      }
+    }
     // Stray words are counted and not echoed: one may be the rest of a password that lacked its quotes.
     for (const std::string& word : app_.remaining(/*recurse=*/true)) {
       if (word.starts_with("-")) throw CLI::ExtrasError({word.substr(0, word.find('='))});
@@ -144,7 +164,7 @@ class CommandLine {
   CLI::App app_{"Runs a SeaTunnel job file: a streaming ETL engine in one binary.", "etl-engine"};
   JobArguments job_;
   bool check_ = false;
-  bool json_ = false;
+  ShowArguments show_;
   RewindArguments rewind_;
   ReplayArguments replay_;
   std::function<ExitStatus()> command_;  // Set if the command line names a subcommand.

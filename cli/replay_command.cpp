@@ -11,6 +11,7 @@
 #include "engine/data/text.h"
 #include "engine/log.h"
 #include "engine/replay/replay_plan.h"
+#include "engine/run_error.h"
 
 namespace etl {
 namespace {
@@ -47,6 +48,14 @@ ExitStatus ReplayCommand(const JobArguments& job_arguments, const ReplayArgument
   const replay::Survey before = take_survey();
   const auto new_plan = [&] { return replay::MakeReplayPlan(job.NewPlan(), before, renames); };
 
+  if (before.folder_is_missing && !before.waiting.empty() && !arguments.afresh) {
+    const std::string doubt = fmt::format(
+        "the job has dead letters, but no checkpoint in {}, where it records which were replayed. Use the job's own "
+        "working directory and checkpoint.path; or add --afresh to replay them all, which repeats any that were",
+        CheckpointFolder(job.NewPlan()));
+    if (!arguments.dry_run) throw RunError("nothing was replayed: " + doubt);
+    Log(LogLevel::kWarning, doubt);
+  }
   if (arguments.dry_run || (before.waiting.empty() && !before.uncommitted)) {
     PrintWaiting(before);
     new_plan();  // Refuses letters that have no way.

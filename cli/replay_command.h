@@ -11,6 +11,7 @@ namespace etl {
 
 struct ReplayArguments {
   bool dry_run = false;
+  bool afresh = false;               // Go on although the job's checkpoint folder is missing.
   std::vector<std::string> stages;   // Empty for all.
   std::vector<std::string> renames;  // Each is OLD=NEW.
 };

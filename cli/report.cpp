@@ -8,10 +8,15 @@
 #include <system_error>
 
 #include "engine/data/temporal.h"
+#include "engine/replay/replay_checkpoint.h"
 #include "engine/run_error.h"
 #include "engine/runtime/stamps.h"
 
 namespace etl {
+
+std::string FailureText(const std::exception& failure, bool replays) {
+  return replays ? replay::AdviceForReplay(failure.what()) : failure.what();
+}
 
 void PrintLine(std::string_view line) {
   const std::string text = fmt::format("{}\n", line);

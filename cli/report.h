@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,6 +23,9 @@ inline bool IsAtLeastOnce(const Guarantee& guarantee) { return guarantee.promise
 inline bool HasPeriodicCheckpoints(const Plan& plan) {
   return plan.env.mode == JobMode::kStreaming || plan.env.checkpoint_interval_ms;
 }
+
+/// The failure's message, with advice that fits a job or, if `replays`, its replay.
+std::string FailureText(const std::exception& failure, bool replays);
 
 void PrintLine(std::string_view line = {});
 

@@ -27,8 +27,8 @@ namespace {
 using checkpoint::Manifest;
 
 int64_t ParseTimeArgument(const std::string& text) {
-  constexpr int64_t kFirstPlainMillis = 100'000'000'000;     // In 1973. As seconds it is after the year 5000.
-  constexpr int64_t kLastPlainMillis = 253'402'300'799'999;  // The end of the year 9999.
+  // From 2001 to 2286. Any other length is more likely seconds, or a date without separators: 202401020304.
+  constexpr size_t kDigitsOfMillis = 13;
   const auto refuse = [&](std::string_view cause) {
     return JobError(
         fmt::format("--to-time {} {}; write it as 2024-01-02T03:04:05Z, as 2024-01-02T11:04:05+08:00, or in "
@@ -36,7 +36,7 @@ int64_t ParseTimeArgument(const std::string& text) {
                     Excerpt(text), cause));
   };
   if (int64_t millis = 0; absl::SimpleAtoi(text, &millis)) {
-    if (millis < kFirstPlainMillis || millis > kLastPlainMillis) throw refuse("does not look like milliseconds");
+    if (millis < 0 || std::to_string(millis).size() != kDigitsOfMillis) throw refuse("does not look like milliseconds");
     return millis;
   }
   const std::optional<Timestamp> time = ParseTimestamp(text);
@@ -52,6 +52,9 @@ std::optional<SeekTarget> ParseDestination(const RewindArguments& arguments) {
   using Kind = SeekTarget::Kind;
   const bool given[] = {arguments.earliest, arguments.latest, arguments.time.has_value(), !arguments.offsets.empty(),
                         arguments.epoch.has_value()};
+  if (arguments.replay && (!arguments.epoch || arguments.source)) {
+    throw JobError("--replay goes with --to-epoch, and without --source: dead letters have no order to move in");
+  }
   if (std::ranges::count(given, true) != 1) {
     throw JobError("give just one of --to-earliest, --to-latest, --to-time, --to-offset and --to-epoch");
   }
@@ -101,7 +104,7 @@ class Rewind {
         target_(ParseDestination(arguments)),
         files_(files),
         job_(job_arguments, LoadedJob::Use::kInspect),
-        plan_(job_.NewPlan()),
+        plan_(job_.NewPlan(arguments.replay)),
         sources_(ChooseSources(plan_, arguments)) {}
 
   ExitStatus Run() {
@@ -109,6 +112,7 @@ class Rewind {
     const std::vector<std::string> pending = checkpoint::PendingSinks(saved_.manifest);
     Manifest next = NextEpoch();
     Announce(next, pending);
+    if (arguments_.dry_run) return kSuccess;
     if (!arguments_.yes && !Confirmed()) {
       Log(LogLevel::kError, "nothing was changed; add --yes to rewind");
       return kRunFailed;
@@ -117,7 +121,7 @@ class Rewind {
     next.time_ms = UnixMillis();
     store_->Decide(next);
     store_->MarkCommitted(next.epoch);
-    Print("rewound: the next run resumes from epoch {}", next.epoch);
+    Print("rewound: the next {} resumes from epoch {}", plan_.replays ? "replay" : "run", next.epoch);
     return kSuccess;
   }
 
@@ -157,6 +161,7 @@ class Rewind {
     next.staged.clear();
     for (auto& [name, sink] : next.sinks) sink.markers.clear();
     const Manifest retained = target_ ? Manifest() : ReadRetained(*arguments_.epoch);
+    if (plan_.replays) next.positions = retained.positions;  // Those of a renamed source count too.
     for (const PlanStep* step : sources_) {
       if (target_) {
         next.positions[step->name] = Seek(*step, next.positions[step->name]);
@@ -203,6 +208,7 @@ class Rewind {
             arguments_.abandon_pending ? ", and given up wherever that fails" : "");
     }
     PrintMove(plan_, saved_.manifest, next, damaged);
+    if (plan_.replays) return;
     checkpoint::Verdict verdict;
     checkpoint::JudgePositions(next, plan_, verdict);
     for (const std::string& obstacle : verdict.obstacles) Print("still in the way afterwards: {}", obstacle);
@@ -227,13 +233,13 @@ class Rewind {
   }
 
   bool SettleSink(const std::string& sink) {
-    auto job = std::make_unique<Job>(job_.NewPlan(), files_);
+    auto job = std::make_unique<Job>(job_.NewPlan(arguments_.replay), files_);
     bool settled = true;
     try {
       job->Settle(*store_, saved_, sink);
       Print("committed the rows of epoch {} for {}", last_, sink);
     } catch (const RunError& failure) {
-      Log(LogLevel::kWarning, failure.what());
+      Log(LogLevel::kWarning, FailureText(failure, plan_.replays));
       settled = false;
     }
     if (!job->Close(Clock::now() + kClosingGrace)) stuck_.push_back(std::move(job));
@@ -260,7 +266,7 @@ ExitStatus RewindCommand(const JobArguments& job_arguments, const RewindArgument
   try {
     status = rewind.Run();
   } catch (const RunError& failure) {
-    Log(LogLevel::kError, failure.what());
+    Log(LogLevel::kError, FailureText(failure, arguments.replay));
   }
   if (rewind.stuck()) std::_Exit(status);
   return status;

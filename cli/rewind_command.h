@@ -20,7 +20,9 @@ struct RewindArguments {
   std::optional<int64_t> epoch;
 
   std::optional<std::string> source;
+  bool replay = false;  // The checkpoint of the job's replays, in place of its own.
   bool abandon_pending = false;
+  bool dry_run = false;
   bool yes = false;
 };
 

@@ -3,6 +3,7 @@
 #include <absl/strings/str_join.h>
 
 #include "cli/report.h"
+#include "engine/replay/replay_checkpoint.h"
 
 namespace etl {
 namespace {
@@ -56,6 +57,19 @@ Effect PrintSourceMove(const PlanStep& step, const Positions& from, const Positi
   return effect;
 }
 
+Effect PrintReplayMove(const checkpoint::Manifest& from, const checkpoint::Manifest& to) {
+  const replay::LetterSet before = replay::ReplayedLetters(from);
+  const replay::LetterSet after = replay::ReplayedLetters(to);
+  replay::LetterSet either = before;
+  either.Add(after.ToPositions());
+  const int64_t repeated = either.size() - after.size();
+  const int64_t skipped = either.size() - before.size();
+  if (repeated > 0) Print("{} dead letters that were replayed will wait again", repeated);
+  if (skipped > 0) Print("{} dead letters that wait will count as replayed", skipped);
+  if (repeated + skipped == 0) PrintLine("the same dead letters count as replayed");
+  return {.repeats = repeated > 0, .skips = skipped > 0};
+}
+
 void PrintSinkEffect(const PlanStep& step, Effect effect, bool dead_letters) {
   const Guarantee guarantee = step.sink->guarantee();
   std::vector<std::string> parts;
@@ -81,10 +95,12 @@ void PrintSinkEffect(const PlanStep& step, Effect effect, bool dead_letters) {
 void PrintMove(const Plan& plan, const checkpoint::Manifest& from, const checkpoint::Manifest& to,
                bool reads_were_later) {
   std::vector<Effect> effects(plan.steps.size());
+  const Effect of_replay = plan.replays ? PrintReplayMove(from, to) : Effect();
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const PlanStep& step = plan.steps[index];
     if (!step.source) continue;
-    Effect effect = PrintSourceMove(step, PositionsOf(from, step.name), PositionsOf(to, step.name));
+    Effect effect =
+        plan.replays ? of_replay : PrintSourceMove(step, PositionsOf(from, step.name), PositionsOf(to, step.name));
     effect.repeats |= reads_were_later;
     for (const size_t sink : SinksReachedFrom(plan, index)) effects[sink].Add(effect);
     if (plan.dead_letters) effects[*plan.dead_letters].Add(effect);

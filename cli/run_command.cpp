@@ -36,14 +36,14 @@ struct Outcome {
   bool made_progress = false;
 };
 
-Outcome RunOnce(Job& job, const std::stop_token& stop) {
+Outcome RunOnce(Job& job, bool replays, const std::stop_token& stop) {
   const Clock::time_point start = Clock::now();
   Outcome outcome;
   std::string_view ending = "failed";
   try {
     ending = job.Run(stop) == Job::Ending::kFinished ? "finished" : "stopped, ready to resume";
   } catch (const std::exception& failure) {
-    Log(LogLevel::kError, failure.what());
+    Log(LogLevel::kError, FailureText(failure, replays));
     outcome.status = dynamic_cast<const JobError*>(&failure) != nullptr ? kJobIsWrong : kRunFailed;
     outcome.may_pass = dynamic_cast<const PassingError*>(&failure) != nullptr;
   }
@@ -55,6 +55,18 @@ Outcome RunOnce(Job& job, const std::stop_token& stop) {
   LogInfo("{}: {}, in {:.3f} s ({:.0f} rows/s)", ending, summary.ToString(), elapsed.count(),
           static_cast<double>(summary.read) / elapsed.count());
   return outcome;
+}
+
+/// As after an edit from STREAMING to BATCH. Such a job needs no folder, so one that it cannot read is no obstacle.
+bool IgnoresCheckpoint(const Plan& plan, FileSystem& files) {
+  if (TakesCheckpoints(plan)) return false;
+  try {
+    const std::optional<checkpoint::Metadata> metadata =
+        checkpoint::Folder(files, CheckpointFolder(plan)).ReadMetadata();
+    return metadata && !metadata->finished;
+  } catch (const RunError&) {
+    return false;
+  }
 }
 
 /// Returns false if a stop was requested.
@@ -72,14 +84,19 @@ ExitStatus RunJob(const std::function<Plan()>& new_plan, FileSystem& files, cons
     Plan plan = new_plan();
     const EnvOptions env = plan.env;
     const int limit = env.retry_times.value_or(kDefaultRetries);
+    const bool replays = plan.replays;
     const bool resumes_safely = ResumesSafely(plan);
     if (retry > 0 && !Wait(std::chrono::seconds(env.retry_interval_seconds), stop)) {
       Log(LogLevel::kError, "stopped while waiting to retry; the next run resumes from the last checkpoint");
       return kRunFailed;
     }
 
+    if (IgnoresCheckpoint(plan, files)) {
+      LogWarning("the job takes no checkpoints now, so it starts afresh and ignores the one in {}",
+                 CheckpointFolder(plan));
+    }
     Job job(std::move(plan), files);
-    const Outcome outcome = RunOnce(job, stop);
+    const Outcome outcome = RunOnce(job, replays, stop);
     // A server that cannot be reached at the very start is more often a wrong address than an outage.
     const bool allowed = job.started() ? resumes_safely : retry > 0 || env.retry_times.has_value();
     if (outcome.made_progress) retry = 0;

@@ -9,6 +9,7 @@
 
 #include "cli/report.h"
 #include "engine/checkpoint/resume.h"
+#include "engine/replay/replay_checkpoint.h"
 #include "engine/run_error.h"
 #include "engine/runtime/stamps.h"
 
@@ -26,6 +27,7 @@ struct Status {
   std::string damage;
   checkpoint::Manifest manifest;
   std::map<std::string, Progress> sources;
+  std::optional<int64_t> replayed;  // For a replay, in place of the sources: how many letters are done.
   std::vector<checkpoint::Folder::Retained> retained;
 
   bool resumable() const { return state == "resumable"; }
@@ -39,12 +41,14 @@ Status Examine(const Plan& plan, FileSystem& files) {
     if (!saved || (!saved->metadata.finished && checkpoint::StartsOver(*saved, plan))) return status;
     status.state = saved->metadata.finished ? "finished" : "resumable";
     if (saved->metadata.finished) return status;
+    if (plan.replays) status.replayed = replay::ReplayedLetters(saved->manifest).size();
     status.manifest = std::move(saved->manifest);
   } catch (const RunError& damage) {
     status.state = "damaged";
-    status.damage = damage.what();
+    status.damage = FailureText(damage, plan.replays);
   }
   status.retained = folder.RetainedEpochs();
+  if (plan.replays) return status;
   for (const auto& [name, positions] : status.manifest.positions) {
     const auto step = std::ranges::find(plan.steps, name, &PlanStep::name);
     const bool known = step != plan.steps.end() && step->source;
@@ -83,6 +87,7 @@ void PrintCheckpoint(const Status& status) {
   }
   const std::vector<std::string> pending = checkpoint::PendingSinks(manifest);
   Print("left to commit: {}", pending.empty() ? "nothing" : "rows for " + absl::StrJoin(pending, ", "));
+  if (status.replayed) Print("dead letters replayed: {}", *status.replayed);
   for (const auto& [name, progress] : status.sources) PrintSource(name, progress);
   if (manifest.ledger.empty()) return;
   PrintLine("\nledger, in rows since the job first started");
@@ -124,7 +129,8 @@ class StatusJson {
     Member("epoch", status.resumable() ? std::optional(manifest.epoch) : std::nullopt).Member("time_ms", time);
     Member("age_ms", time ? std::optional(UnixMillis() - *time) : std::nullopt);
     Member("rewound", manifest.rewound).Member("left_to_commit", checkpoint::PendingSinks(manifest));
-    Member("sources", status.sources).Member("ledger", manifest.ledger).Member("retained", status.retained);
+    Member("sources", status.sources).Member("replayed", status.replayed);
+    Member("ledger", manifest.ledger).Member("retained", status.retained);
     writer_.EndObject();
   }
 
@@ -190,10 +196,10 @@ class StatusJson {
 
 }  // namespace
 
-ExitStatus ShowCommand(const JobArguments& arguments, bool json, FileSystem& files) {
-  LoadedJob job(arguments, LoadedJob::Use::kInspect);
-  const Status status = Examine(job.NewPlan(), files);
-  json ? PrintLine(StatusJson(status).text()) : PrintText(status);
+ExitStatus ShowCommand(const JobArguments& job_arguments, const ShowArguments& arguments, FileSystem& files) {
+  LoadedJob job(job_arguments, LoadedJob::Use::kInspect);
+  const Status status = Examine(job.NewPlan(arguments.replay), files);
+  arguments.json ? PrintLine(StatusJson(status).text()) : PrintText(status);
   return status.damage.empty() ? kSuccess : kRunFailed;
 }
 

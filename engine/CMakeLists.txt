@@ -38,6 +38,7 @@ etl_add_library(
           plugin/function.cpp
           plugin/placeholders.cpp
           replay/letter_set.cpp
+          replay/replay_checkpoint.cpp
           replay/replay_plan.cpp
           replay/router.cpp
           replay/survey.cpp

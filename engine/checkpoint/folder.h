@@ -30,6 +30,9 @@ class Folder {
   /// Whether a process has a Store on it.
   bool IsHeld() const;
 
+  /// Whether a run has begun here, even if what it stored is damaged.
+  bool HasBegun() const { return files_.Exists(MetadataPath()) || LastEpoch() > 0; }
+
   /// Nothing if no run has begun here; only the metadata if the last one finished. A job may be running meanwhile.
   std::optional<Saved> Peek() const;
 

@@ -233,8 +233,8 @@ Epoch DecodeCommit(std::string_view bytes, const std::string& path) {
 void FailDamaged(const std::string& path, std::string_view cause) {
   throw RunError(
       fmt::format("the checkpoint is corrupt: {}: {}. Restore the folder from a backup, or remove the "
-                  "whole folder to start the job afresh, which may repeat or skip rows",
-                  path, cause));
+                  "whole folder to start the job afresh, which may repeat or skip rows. {}",
+                  path, cause, kReplayCaution));
 }
 
 }  // namespace etl::checkpoint

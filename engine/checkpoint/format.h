@@ -72,6 +72,11 @@ Positions DecodeStart(std::string_view bytes, const std::string& path);
 Manifest DecodeManifest(std::string_view bytes, const std::string& path);
 Epoch DecodeCommit(std::string_view bytes, const std::string& path);
 
+/// Follows any advice to give up a checkpoint folder.
+inline constexpr std::string_view kReplayCaution =
+    "If the job has replayed dead letters, its folder's replay/ records which: without that, the next replay repeats "
+    "them";
+
 /// Throws the RunError for a file that cannot be trusted.
 [[noreturn]] void FailDamaged(const std::string& path, std::string_view cause);
 

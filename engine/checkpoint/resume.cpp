@@ -182,10 +182,15 @@ std::vector<std::string> PendingSinks(const Manifest& manifest) {
 std::vector<std::string> CheckResumable(const Saved& saved, const Plan& plan, const std::string& folder) {
   const Verdict verdict = JudgeEdits(saved, plan);
   if (verdict.obstacles.empty()) return verdict.warnings;
-  throw RunError(
-      fmt::format("the job cannot resume from the checkpoint in {}: {}. To start afresh instead, remove that folder or "
-                  "give the job another one, by --name or checkpoint.path",
-                  folder, absl::StrJoin(verdict.obstacles, ". Also, ")));
+  std::string message =
+      fmt::format("the {} cannot resume from the checkpoint in {}: {}", plan.replays ? "replay" : "job", folder,
+                  absl::StrJoin(verdict.obstacles, ". Also, "));
+  if (!plan.replays) {
+    message +=
+        ". To start afresh instead, remove that folder or give the job another one, by --name or checkpoint.path";
+    if (plan.dead_letters) message += fmt::format(". {}", kReplayCaution);
+  }
+  throw RunError(message);
 }
 
 }  // namespace etl::checkpoint

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/replay/letter_scan.h"
+#include "engine/replay/replay_checkpoint.h"
 
 namespace etl::replay {
 namespace {
@@ -125,7 +126,6 @@ Plan MakeReplayPlan(Plan plan, const Survey& survey, const Renames& renames) {
   const Sink& letters = *plan.steps[*plan.dead_letters].sink;
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     PlanStep& step = plan.steps[index];
-    step.parallelism = 1;
     if (!step.source) continue;
     if (!deliveries[index].empty() && !step.source->CreateDecoder()) {
       throw JobError(fmt::format("{} cannot decode the records of dead letters", step.label));
@@ -133,14 +133,7 @@ Plan MakeReplayPlan(Plan plan, const Survey& survey, const Renames& renames) {
     step.source = std::make_unique<LetterSource>(
         std::move(step.source), letters, LetterInput{survey, plan.name, std::move(deliveries[index]), survey.done});
   }
-
-  plan.replays = true;
-  plan.env.checkpoint_path = ReplayFolder(plan);
-  plan.env.mode = JobMode::kStreaming;  // A batch job's checkpoint is void once it has finished.
-  // Every one of these rows has failed before, so a limit would keep the mended ones from their sinks.
-  plan.env.reject_limit_rows.reset();
-  plan.env.reject_limit_percent.reset();
-  return plan;
+  return WithReplayCheckpoint(std::move(plan));
 }
 
 }  // namespace etl::replay

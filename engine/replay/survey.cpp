@@ -8,7 +8,10 @@
 #include <utility>
 
 #include "engine/checkpoint/folder.h"
+#include "engine/checkpoint/resume.h"
+#include "engine/data/text.h"
 #include "engine/replay/letter_scan.h"
+#include "engine/replay/replay_checkpoint.h"
 #include "engine/run_error.h"
 #include "engine/runtime/control.h"
 
@@ -63,13 +66,18 @@ void CountLetter(const DeadLetter& letter, Survey& survey) {
 
 void ReadReplayCheckpoint(const Plan& plan, FileSystem& files, Survey& survey) {
   const checkpoint::Folder folder(files, ReplayFolder(plan));
-  const std::optional<checkpoint::Saved> saved = folder.Peek();
-  if (!saved) return;
-  // Of all sources, since the one that a letter goes to may have been renamed.
-  for (const auto& [source, positions] : saved->manifest.positions) survey.done.Add(positions);
-  survey.uncommitted =
-      std::ranges::any_of(saved->manifest.staged, [](const auto& sink) { return !sink.second.empty(); }) ||
-      !files.List(folder.spool_folder()).empty();
+  std::optional<checkpoint::Saved> saved;
+  try {
+    saved = folder.Peek();
+  } catch (const RunError& damage) {
+    throw RunError(AdviceForReplay(damage.what()));
+  }
+  if (!saved) {
+    survey.folder_is_missing = TakesCheckpoints(plan) && !checkpoint::Folder(files, CheckpointFolder(plan)).HasBegun();
+    return;
+  }
+  survey.done = ReplayedLetters(saved->manifest);
+  survey.uncommitted = !checkpoint::PendingSinks(saved->manifest).empty() || !files.List(folder.spool_folder()).empty();
 }
 
 }  // namespace
@@ -98,8 +106,6 @@ std::vector<std::string> Survey::DescribeWaiting() const {
   return lines;
 }
 
-std::string ReplayFolder(const Plan& plan) { return CheckpointFolder(plan) + "/replay"; }
-
 Survey TakeSurvey(const Plan& plan, const std::vector<std::string>& stages, FileSystem& files,
                   const std::stop_token& stop) {
   if (!plan.dead_letters) throw JobError("the job has no env.dead_letters, so there is nothing to replay");
@@ -115,8 +121,11 @@ Survey TakeSurvey(const Plan& plan, const std::vector<std::string>& stages, File
 
   Survey survey;
   ReadReplayCheckpoint(plan, files, survey);
+  std::vector<std::string> unknown_stages = stages;
+  for (const PlanStep& step : plan.steps) std::erase(unknown_stages, step.name);
   for (LetterScan scan(std::move(rows)); scan.Fetch(); context.ThrowIfFailed()) {
     while (const std::optional<DeadLetter> letter = scan.Take()) {
+      std::erase(unknown_stages, letter->stage);
       if (letter->job != plan.name) {
         survey.other_jobs.insert(letter->job);
       } else if (survey.done.Contains(letter->run, letter->number)) {
@@ -129,6 +138,10 @@ Survey TakeSurvey(const Plan& plan, const std::vector<std::string>& stages, File
     }
   }
   context.ThrowIfFailed();
+  if (!unknown_stages.empty()) {
+    throw JobError(fmt::format("--stage {} is no step of the job or of its letters; --dry-run lists where they wait",
+                               Excerpt(unknown_stages.front())));
+  }
   return survey;
 }
 

@@ -27,7 +27,8 @@ struct Survey {
   };
 
   LetterSet done;
-  bool uncommitted = false;  // A replay was cut off, and may have left rows for the next one to commit.
+  bool uncommitted = false;        // A replay was cut off, and may have left rows for the next one to commit.
+  bool folder_is_missing = false;  // The job keeps one, and it is not here: `done` may be elsewhere, or lost.
 
   // These describe the letters that wait at the chosen stages.
   std::map<std::string, LetterSet> waiting;  // By the name of their source.
@@ -42,11 +43,9 @@ struct Survey {
   std::vector<std::string> DescribeWaiting() const;
 };
 
-/// Holds the checkpoints of all replays of the job.
-std::string ReplayFolder(const Plan& plan);
-
 /// Reads all the dead letters, and writes nothing. `stages` chooses among them, unless it is empty.
-/// Throws JobError if the job has no dead letters that can be read, and RunError if reading fails or is stopped.
+/// Throws JobError if the job has no dead letters that can be read, or neither it nor they know one of the stages.
+/// Throws RunError if reading fails or is stopped.
 Survey TakeSurvey(const Plan& plan, const std::vector<std::string>& stages, FileSystem& files,
                   const std::stop_token& stop);
 

@@ -110,3 +110,11 @@ def test_a_damaged_checkpoint_is_in_the_way_until_the_job_is_rewound(engine, tmp
     assert "resumes from checkpoint 3" in engine.run(streaming(), "--check").stdout
     engine.run(streaming())
     assert stored_ids(tmp_path / "out") == [1, 2, 3, 3]
+
+
+def test_a_job_that_no_longer_takes_checkpoints_says_that_it_ignores_its_own(engine):
+    batch = streaming().replace("job.mode = STREAMING, checkpoint.interval = 3600000,", "")
+    assert "ignores" not in engine.run(batch).stderr
+    engine.run(streaming())
+    assert "ignores the checkpoint in .etl-engine/job" in engine.run(batch, "--check").stdout
+    assert "starts afresh and ignores the one in .etl-engine/job" in engine.run(batch).stderr

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 
 import pytest
 
@@ -10,6 +11,7 @@ from support.faults import pause_at
 from support.jdbc import jdbc_sink
 from support.kafka_sink import kafka_sink, written_ids
 from support.letters import CAST, MENDED_CAST, Mailbox, file_sink, file_source, ids_in, letters_job, sql, values
+from support.operating import rewind
 
 
 def every_tenth(number):
@@ -48,6 +50,7 @@ def test_a_dry_run_groups_the_causes_and_writes_nothing(engine, tmp_path, mailbo
         *("Sql: 5 waiting", 5),
     ]
     assert '"x0"' in result.stdout
+    assert '"sql" is no step' in engine.run(job, "replay", "--stage", "sql", status=2).stderr
     assert sorted(tmp_path.rglob("*")) == files
     other = engine.run(job, "replay", "--name", "other")
     assert 'other jobs are left alone: "job"' in other.stderr
@@ -93,6 +96,115 @@ def test_a_killed_replay_goes_on(engine, faulty, tmp_path, postgres, mailbox, po
     engine.run(job, "replay")
     assert postgres.rows(table) == [(number, number) for number in range(5000)]
     assert "1 waiting" in engine.run(job, "replay", "--check").stdout
+
+
+def test_a_signal_stops_a_replay_and_the_next_goes_on(engine, faulty, tmp_path, mailbox):
+    write_json_lines(tmp_path / "in.json", values(20_000, lambda number: True))
+    engine.run(letters_job(mailbox, transform=sql(CAST)))
+    job = letters_job(mailbox, transform=sql(MENDED_CAST))
+    pause = pause_at("sinks-recovered")
+    process = faulty.start(job, "replay", faults=[pause])
+    faulty.wait_for_hit(process, pause)
+    process.send_signal(signal.SIGTERM)
+    process.wait_for_log("stopping once")
+    faulty.release(process, pause)
+    assert "stopped, ready to resume" in process.wait().stderr
+    stored = len(ids_in(tmp_path / "out"))
+    assert show_replay(engine, job)["replayed"] == stored
+    assert f"{20_000 - stored} replayed, 0 waiting now" in engine.run(job, "replay").stderr
+    assert ids_in(tmp_path / "out") == list(range(20_000))
+
+
+def show_replay(engine, job, status=0):
+    return json.loads(engine.run(job, "checkpoint", "show", "--replay", "--json", status=status).stdout)
+
+
+class TestTheCheckpointOfReplays:
+    """An exactly-once table has the row 0, and the rows 1 and 2 wait."""
+
+    @pytest.fixture(autouse=True)
+    def first_run(self, engine, tmp_path, sqlite, mailbox):
+        self.sqlite, self.mailbox = sqlite, mailbox
+        write_json_lines(tmp_path / "in.json", values(3, lambda number: number > 0))
+        engine.run(self.job(CAST))
+
+    def job(self, query=MENDED_CAST, env=""):
+        sink = jdbc_sink(self.sqlite, "t", is_exactly_once=True)
+        return letters_job(self.mailbox, transform=sql(query), sink=sink, env=f"job.mode = STREAMING, {env}")
+
+    def ids(self):
+        return [number for (number,) in self.sqlite.rows("t", "id")]
+
+    def test_a_wrong_marker_can_be_accepted(self, engine, tmp_path):
+        engine.run(self.job(CAST), "replay")
+        engine.run(self.job(), "replay")
+        write_json_lines(tmp_path / "in.json", values(4, lambda number: number > 0))
+        engine.run(self.job(CAST))
+        [(markers,)] = self.sqlite.query("SELECT name FROM sqlite_master WHERE type = 'table' AND name <> 't'")
+        self.sqlite.execute(f"DELETE FROM {markers}")
+        assert "checkpoint rewind --replay --to-epoch" in engine.run(self.job(), "replay", status=1).stderr
+        status = show_replay(engine, self.job())
+        assert (status["epoch"], status["replayed"], status["sources"]) == (2, 4, {})
+        assert "the same dead letters count" in rewind(engine, self.job(), "--replay", "--to-epoch", 2).stdout
+        assert "1 replayed, 0 waiting now" in engine.run(self.job(), "replay").stderr
+        assert self.ids() == [0, 1, 2, 3]
+
+    def test_rows_left_to_commit_are_committed_by_a_rewind(self, engine, faulty):
+        faulty.crash(self.job(), "epoch-decided", "replay")
+        assert show_replay(engine, self.job())["left_to_commit"] == ["Jdbc<"]
+        rewind(engine, self.job(), "--replay", "--to-epoch", 1)
+        assert self.ids() == [0, 1, 2]
+        assert "0 waiting" in engine.run(self.job(), "replay").stderr
+        assert self.ids() == [0, 1, 2]
+
+    def test_stranded_rows_can_be_given_up_and_their_letters_wait_again(self, engine, faulty):
+        faulty.crash(self.job(), "epoch-decided", "replay")
+        edited = self.job(MENDED_CAST.replace(" as v from t", " as v, 1 as more from t"))
+        refusal = engine.run(edited, "replay", status=1).stderr
+        assert "rewind --replay --to-epoch 1 --abandon-pending" in refusal and "remove that folder" not in refusal
+        report = rewind(engine, edited, "--replay", "--to-epoch", 0, "--abandon-pending").stdout
+        assert "2 dead letters that were replayed will wait again" in report
+        assert self.ids() == [0]
+        engine.run(self.job(), "replay")
+        assert self.ids() == [0, 1, 2]
+
+    def test_a_rewind_can_be_undone_and_goes_only_to_epochs(self, engine):
+        engine.run(self.job(), "replay")
+        assert "--replay goes with" in rewind(engine, self.job(), "--replay", "--to-earliest", status=2).stderr
+        rewind(engine, self.job(), "--replay", "--to-epoch", 0)
+        assert "2 waiting" in engine.run(self.job(), "replay", "--dry-run").stdout
+        assert "2 dead letters that wait will count" in rewind(engine, self.job(), "--replay", "--to-epoch", 1).stdout
+        engine.run(self.job(), "replay")
+        assert self.ids() == [0, 1, 2]
+
+    def test_damage_names_the_way_back(self, engine, tmp_path):
+        engine.run(self.job(), "replay")
+        (tmp_path / ".etl-engine/job/replay/offsets/1").write_text("torn")
+        assert "rewind --replay --to-epoch 0" in engine.run(self.job(), "replay", status=1).stderr
+        assert "rewind --replay --to-epoch 0" in show_replay(engine, self.job(), status=1)["damage"]
+        assert "gets the repeated rows" in rewind(engine, self.job(), "--replay", "--to-epoch", 0).stdout
+        engine.run(self.job(), "replay")
+        assert self.ids() == [0, 1, 1, 2, 2]
+
+    def test_advice_to_start_afresh_says_what_to_keep(self, engine, tmp_path):
+        engine.run(self.job(), "replay")
+        assert "replay/ records which" in engine.run(self.job().replace("STREAMING", "BATCH"), status=1).stderr
+        (tmp_path / ".etl-engine/job/metadata").write_text("torn")
+        assert "replay/ records which" in engine.run(self.job(), status=1).stderr
+        (tmp_path / ".etl-engine/job/replay").rename(tmp_path / "kept")
+        shutil.rmtree(tmp_path / ".etl-engine/job")
+        (tmp_path / ".etl-engine/job").mkdir()
+        (tmp_path / "kept").rename(tmp_path / ".etl-engine/job/replay")
+        assert "0 waiting, 2 replayed earlier" in engine.run(self.job(), "replay").stderr
+
+    def test_a_replay_without_the_folder_of_the_job_is_refused(self, engine):
+        engine.run(self.job(), "replay")
+        elsewhere = self.job(env="checkpoint.path = elsewhere")  # As from another working directory.
+        assert "no checkpoint in elsewhere" in engine.run(elsewhere, "replay", "--dry-run").stderr
+        assert "--afresh" in engine.run(elsewhere, "replay", status=1).stderr
+        assert self.ids() == [0, 1, 2]
+        engine.run(elsewhere, "replay", "--afresh")
+        assert self.ids() == [0, 1, 1, 2, 2]
 
 
 def test_two_replays_do_not_run_at_once(engine, faulty, tmp_path, mended):

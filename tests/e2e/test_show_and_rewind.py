@@ -8,6 +8,7 @@ import pytest
 
 from support import unique_name
 from support.kafka_jobs import group_of, records
+from support.kafka_sink import kafka_sink, written_ids
 from support.operating import (
     file_sink,
     file_source,
@@ -233,16 +234,22 @@ def test_a_destination_that_is_unclear_changes_nothing(engine, tmp_path):
         (["--to-time", "2024-01-01T00:00:00"], "has no time zone"),
         (["--to-time", "2024-01-01"], "has no time zone"),
         (["--to-time", "1704067200"], "does not look like milliseconds"),
+        (["--to-time", "202401020304"], "does not look like milliseconds"),
+        (["--to-time", "20240102030405"], "does not look like milliseconds"),
         (["--to-time", "yesterday"], "is not a time"),
         (["--to-time", "2024-01-01T00:00:00-05:00"], "the lines of a file have no time"),
         (["--to-offset", "in.json"], "SPLIT=NUMBER"),
         (["--to-offset", "in.json=0", "--to-offset", "in.json=10"], "twice"),
         (["--to-offset", "other.json=0"], "reads no file named"),
         (["--to-epoch", "9"], "choose from 0, 1"),
+        (["--to-epoch", "010"], "epoch 10 is not retained"),
+        (["--to-epoch", "last"], "it takes a number"),
         (["--to-earliest", "--source", "numbrs"], "the job has LocalFile:numbers"),
         (["--to-earlyest"], "--to-earlyest"),
     ]:
         assert cause in rewind(engine, streaming(), *arguments, status=2).stderr
+    assert "`etl-engine checkpoint rewind`?" in engine.run(streaming(), "rewind", "--to-earliest", status=2).stderr
+    assert "repeats 20 bytes" in rewind(engine, streaming(), "--to-earliest", "--dry-run").stdout
     assert snapshot(tmp_path) == before
 
 
@@ -270,6 +277,38 @@ def test_rows_left_to_commit_are_committed_before_a_rewind(engine, faulty, datab
     assert database.rows(table) == [(1,), (2,)]
     engine.run(job)
     assert [n for (n,) in database.rows(table)] == stored_ids(tmp_path / "out") == [1, 2, 2]
+
+
+@pytest.mark.parametrize("point", ["epoch-prepared", "epoch-decided", "sinks-committed"])
+def test_a_rewind_of_an_exactly_once_topic_repeats_just_what_it_says(engine, faulty, kafka, tmp_path, point):
+    topic, markers = kafka.create_topic(2), kafka.create_topic(1, config={"cleanup.policy": "compact"})
+    options = f"plugin_input = numbers, semantics = EXACTLY_ONCE, marker_topic = {markers}"
+    job = streaming(sink=kafka_sink(kafka.bootstrap, topic, options), interval=600_000)
+    engine.run(job)
+    write_ids(tmp_path / "in.json", [1, 2, 3])
+    faulty.crash(job, point)
+    stored = [1, 2] if point == "epoch-prepared" else [1, 2, 3]
+    assert f"repeats {10 * len(stored[1:])} bytes" in rewind(engine, job, "--to-offset", "in.json=10").stdout
+    assert written_ids(kafka, topic) == stored
+    engine.run(job)
+    engine.run(job)
+    assert written_ids(kafka, topic) == sorted([*stored, 2, 3])
+
+
+@pytest.mark.parametrize("mailbox", ["folder", "topic", "postgres"], indirect=True)
+def test_a_rewind_commits_the_dead_letters_and_keeps_late_refusals(engine, faulty, postgres, mailbox, tmp_path):
+    table = postgres.create_table("id INT")
+    write_ids(tmp_path / "in.json", [1, 2, 1 << 40])
+    job = streaming(sink=table_sink(postgres, table), env=f"dead_letters {{ {mailbox.sink} }}", interval=600_000)
+    faulty.crash(job, "epoch-decided")
+    postgres.execute(f"ALTER TABLE {table} ADD CHECK (id <> 2)")
+    assert "gets no letter twice" in rewind(engine, job, "--to-epoch", "1").stdout
+    assert (postgres.rows(table), mailbox.ids()) == ([(1,)], [1 << 40])
+
+    assert "gets another letter" in rewind(engine, job, "--to-offset", "in.json=20").stdout
+    engine.run(job)
+    assert (postgres.rows(table), mailbox.ids()) == ([(1,)], [2, 1 << 40, 1 << 40])
+    assert show(engine, job)["ledger"]["Jdbc<numbers"] == {"in": 2, "out": 1, "filtered": 0, "rejected": 1}
 
 
 @pytest.mark.parametrize("trouble", ["removed", "refusing", "silent"])
