@@ -21,6 +21,7 @@ use_services
 export UBSAN_OPTIONS=print_stacktrace=1:${UBSAN_OPTIONS:-}
 export TSAN_OPTIONS=halt_on_error=1:second_deadlock_stack=1:suppressions=$ROOT/tests/sanitizers/tsan.supp:${TSAN_OPTIONS:-}
 
+workers=$(($(nproc) < 3 ? 3 : 4)) # The tests mostly wait, and share one set of servers.
 failed=()
 for preset in "${presets[@]}"; do
   folder=$ROOT/$(build_folder "$preset")
@@ -34,7 +35,7 @@ for preset in "${presets[@]}"; do
     failed+=("unit tests ($preset)")
   say "end-to-end tests ($preset)"
   ETL_ENGINE=$folder/etl-engine ETL_TIMEOUT_FACTOR=${ETL_TIMEOUT_FACTOR:-$slowdown} \
-    pytest -m "$markers" "${pytest_arguments[@]}" || failed+=("end-to-end tests ($preset)")
+    pytest --numprocesses "$workers" --dist worksteal -m "$markers" "${pytest_arguments[@]}" || failed+=("end-to-end tests ($preset)")
 done
 
 if [[ -z ${KAFKA_BOOTSTRAP:-} ]]; then

@@ -3,7 +3,7 @@
 import json
 
 import confluent_kafka
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic, OffsetSpec
 
 from .servers import unique_name
@@ -18,6 +18,25 @@ def _encode(value):
 
 def _results(futures):
     return {key: future.result(DEFAULT_TIMEOUT) for key, future in futures.items()}
+
+
+def _from_coordinator(ask):
+    """Asks until the group's coordinator is ready, which on a new broker takes a moment."""
+    unready = {
+        KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+        KafkaError.COORDINATOR_NOT_AVAILABLE,
+        KafkaError.NOT_COORDINATOR,
+    }
+
+    def attempt():
+        try:
+            return _results(ask())
+        except KafkaException as error:
+            if error.args[0].code() not in unready:
+                raise
+            return None
+
+    return wait_until(attempt, "the group's coordinator")
 
 
 class Kafka:
@@ -92,12 +111,14 @@ class Kafka:
 
     def committed_offsets(self, group, topic):
         """The group's offsets, without the partitions that have none."""
-        found = _results(self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)]))[group]
+        request = [ConsumerGroupTopicPartitions(group)]
+        found = _from_coordinator(lambda: self.admin.list_consumer_group_offsets(request))[group]
         return {p.partition: p.offset for p in found.topic_partitions if p.topic == topic and p.offset >= 0}
 
     def commit_offsets(self, group, topic, offsets):
         positions = [TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
-        done = _results(self.admin.alter_consumer_group_offsets([ConsumerGroupTopicPartitions(group, positions)]))
+        request = [ConsumerGroupTopicPartitions(group, positions)]
+        done = _from_coordinator(lambda: self.admin.alter_consumer_group_offsets(request))
         assert not any(position.error for position in done[group].topic_partitions)
 
     def close(self):
