@@ -10,7 +10,7 @@
 #include "engine/data/temporal.h"
 #include "engine/replay/replay_checkpoint.h"
 #include "engine/run_error.h"
-#include "engine/runtime/stamps.h"
+#include "engine/stamps.h"
 
 namespace etl {
 

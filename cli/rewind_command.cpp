@@ -19,7 +19,7 @@
 #include "engine/log.h"
 #include "engine/run_error.h"
 #include "engine/runtime/job.h"
-#include "engine/runtime/stamps.h"
+#include "engine/stamps.h"
 
 namespace etl {
 namespace {

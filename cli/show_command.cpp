@@ -11,7 +11,7 @@
 #include "engine/checkpoint/resume.h"
 #include "engine/replay/replay_checkpoint.h"
 #include "engine/run_error.h"
-#include "engine/runtime/stamps.h"
+#include "engine/stamps.h"
 
 namespace etl {
 namespace {

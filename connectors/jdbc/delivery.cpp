@@ -3,21 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <random>
 
 #include "engine/log.h"
+#include "engine/plugin/retry.h"
 #include "engine/run_error.h"
 
 namespace etl::jdbc {
 namespace {
-
-/// Nothing at first, since an idle connection may just have been closed. Then it doubles, with some chance in it so
-/// that the parties to a deadlock do not meet again.
-std::chrono::milliseconds Backoff(int retry) {
-  if (retry == 0) return {};
-  const unsigned longest = std::min(5000U, 50U << std::min(retry, 10));
-  return std::chrono::milliseconds(longest / 2 + std::random_device()() % (longest / 2));
-}
 
 /// A trigger may have ended the transaction. The rollback's error would then hide the cause.
 void UndoRefused(Connection& connection, const std::string& rollback, const DatabaseError& refusal) {
@@ -72,24 +64,23 @@ int64_t Courier::Deliver(const EncodedRows& rows) {
 }
 
 void Courier::DeliverWithRetries(const EncodedRows& rows) {
-  Deadline give_up = kNever;
-  for (int retry = 0;; ++retry) {
+  Retries retries(destination_.retry_timeout, destination_.retries);
+  while (true) {
     try {
       Transact(rows);
-      if (retry > 0) LogInfo("{}: the batch is stored", destination_.name);
+      if (retries.count() > 0) LogInfo("{}: the batch is stored", destination_.name);
       return;
     } catch (const DatabaseError& error) {
       connection_.reset();
       if (error.fault() != Fault::kPassing) throw RunError(fmt::format("{}: {}", destination_.name, error.what()));
-      if (retry == 0) give_up = Clock::now() + destination_.retry_timeout;
-      if (retry >= destination_.retries && Clock::now() >= give_up) {
+      if (retries.exhausted()) {
         throw PassingError(fmt::format("{}: {}; gave up after {} retries (see retry_timeout_sec)", destination_.name,
-                                       error.what(), retry));
+                                       error.what(), retries.count()));
       }
       PauseUnlessFailed({});
       LogWarning("{}: {}; retrying a batch of {} rows", destination_.name, error.what(), rows.size());
     }
-    PauseUnlessFailed(Backoff(retry));
+    PauseUnlessFailed(retries.Next());
   }
 }
 

@@ -62,7 +62,8 @@ void OnError(rd_kafka_t* /*client*/, int code, const char* reason, void* opaque)
                                 LoginHint(state.mechanism, rd_kafka_version()));
     trouble.refused = true;
   } else if (code == RD_KAFKA_RESP_ERR__SSL) {
-    trouble.cause = fmt::format("{}: TLS failed; check the trust store, the key store and the host's name", reason);
+    trouble.cause = fmt::format(
+        "{}: TLS failed; check the trust store, the key store, the host's name, and that this port takes TLS", reason);
     trouble.refused = true;
   } else if (!trouble.refused) {
     trouble.cause = reason;

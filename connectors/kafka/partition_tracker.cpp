@@ -7,6 +7,7 @@
 
 #include "engine/log.h"
 #include "engine/run_error.h"
+#include "engine/stamps.h"
 
 namespace etl::kafka {
 namespace {
@@ -23,10 +24,6 @@ constexpr seconds kLastCommitWait(5);
 bool HasTopic(const auto& by_partition, const std::string& topic) {
   const auto next = by_partition.lower_bound({topic, 0});
   return next != by_partition.end() && next->first.topic == topic;
-}
-
-int64_t EpochMillisNow() {
-  return std::chrono::duration_cast<Timeout>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
 }  // namespace
@@ -52,7 +49,7 @@ PartitionTracker::~PartitionTracker() {
 }
 
 Positions PartitionTracker::Start(const std::optional<Positions>& saved) {
-  const int64_t start_time = EpochMillisNow();
+  const int64_t start_time = UnixMillis();
   ListAtStart();
   if (saved) {
     AddFromCheckpoint(*saved);

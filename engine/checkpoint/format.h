@@ -1,6 +1,6 @@
 #pragma once
 
-// The files of a checkpoint folder, to and from their bytes. docs/checkpoints.md describes the format.
+// The files of a checkpoint folder, to and from their bytes. docs/checkpoint-format.md describes the format.
 
 #include <map>
 #include <string>

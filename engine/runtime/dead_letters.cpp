@@ -4,7 +4,7 @@
 
 #include "engine/run_error.h"
 #include "engine/runtime/dead_letter_table.h"
-#include "engine/runtime/stamps.h"
+#include "engine/stamps.h"
 
 namespace etl {
 namespace {

@@ -9,7 +9,7 @@
 #include "engine/crash_point.h"
 #include "engine/log.h"
 #include "engine/run_error.h"
-#include "engine/runtime/stamps.h"
+#include "engine/stamps.h"
 
 namespace etl {
 namespace {

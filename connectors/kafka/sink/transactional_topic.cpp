@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <future>
 #include <optional>
-#include <random>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -15,6 +14,7 @@
 #include "connectors/kafka/sink/record_encoder.h"
 #include "engine/log.h"
 #include "engine/run_error.h"
+#include "engine/stamps.h"
 
 namespace etl::kafka {
 namespace {
@@ -22,10 +22,7 @@ namespace {
 /// The same for all the Kafka sinks of one run.
 std::string RunToken(SharedBySinks& shared) {
   std::shared_ptr<void>& token = shared["kafka.run"];
-  if (!token) {
-    std::random_device random;
-    token = std::make_shared<std::string>(fmt::format("{:08x}{:08x}", random(), random()));
-  }
+  if (!token) token = std::make_shared<std::string>(NewId());
   return *static_cast<const std::string*>(token.get());
 }
 
