@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/checkpoint/format.h"
 #include "engine/log.h"
 #include "engine/run_error.h"
 #include "engine/stamps.h"
@@ -139,8 +140,8 @@ void PartitionTracker::AddFromCheckpoint(const Positions& saved) {
     if (!id || !entry) {
       throw RunError(
           fmt::format("the checkpoint's position of {} is not one that this Kafka source can read; to start "
-                      "afresh, remove the job's checkpoint folder",
-                      name));
+                      "afresh, remove the job's checkpoint folder. {}",
+                      name, checkpoint::kReplayCaution));
     }
     if (entry->cluster != cluster_id_) {
       throw RunError(

@@ -31,7 +31,7 @@ class LateRefusals {
     if (!participant_.diverts) {
       throw RunError(fmt::format(
           "{}: the target took this row at first, and refuses it now that checkpoint {} is sent again: {}. Change the "
-          "target so that it takes the row, or set env.dead_letters, and start the job again",
+          "target so that it takes the row, or set env.dead_letters if the job has none, and start the job again",
           origin.Describe(), epoch_, cause));
     }
     if (origin.record.empty()) AppendRow(cause, batch, row);

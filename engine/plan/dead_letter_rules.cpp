@@ -8,12 +8,17 @@
 namespace etl {
 namespace {
 
+/// Whether they are the same, or one is a folder inside the other.
+bool Overlap(const std::string& one, const std::string& other) {
+  return (one + '/').starts_with(other + '/') || (other + '/').starts_with(one + '/');
+}
+
 void CheckOwnTarget(const Plan& plan, const PlanStep& letters, const Location& where) {
   const std::string target = letters.sink->target();
   if (target.empty()) return;
   for (const PlanStep& step : plan.steps) {
     const bool reads = step.source && step.source->Reads(target);
-    if (reads || (step.sink && &step != &letters && step.sink->target() == target)) {
+    if (reads || (step.sink && &step != &letters && Overlap(step.sink->target(), target))) {
       throw JobError(
           where, fmt::format("the dead letters would go to the {}, which {} {}; give them a place of their own", target,
                              step.label, reads ? "reads" : "writes too"));

@@ -24,7 +24,8 @@ LetterSet ReplayedLetters(const checkpoint::Manifest& manifest) {
 }
 
 std::string AdviceForReplay(std::string_view message) {
-  return absl::StrReplaceAll(std::string(message), {{"checkpoint rewind --to", "checkpoint rewind --replay --to"}});
+  return absl::StrReplaceAll(std::string(message), {{"checkpoint rewind --to", "checkpoint rewind --replay --to"},
+                                                    {"checkpoint show`", "checkpoint show --replay`"}});
 }
 
 }  // namespace etl::replay

@@ -222,10 +222,22 @@ void Job::StartWorkers() {
   coordinator_ = std::make_unique<Coordinator>(run_, *dataflow_, dead_letters_.get());
 }
 
-/// Voids the checkpoint of a batch job, and then the markers, which the checkpoint would miss.
+/// Voids the checkpoint of a batch job. That comes last, since from then on the same command writes all rows again.
 void Job::Finish() {
+  if (std::ranges::any_of(run_.plan.steps, IsTransactional)) RemoveMarkers();
   metadata_.finished = true;
   run_.store->WriteMetadata(metadata_);
+}
+
+void Job::RemoveMarkers() {
+  // An empty epoch that knows no markers, so that a run which resumes from here does not miss them.
+  checkpoint::Manifest& manifest = run_.manifest;
+  ++manifest.epoch;
+  manifest.staged.clear();
+  for (auto& [name, sink] : manifest.sinks) sink.markers.clear();
+  run_.store->Decide(manifest);
+  run_.store->MarkCommitted(manifest.epoch);
+
   run_.errands.Start("markers", [this] {
     for (const PlanStep& step : run_.plan.steps) {
       try {

@@ -52,6 +52,7 @@ class Job {
   void RecordRecovery();
   void StartWorkers();
   void Finish();
+  void RemoveMarkers();
   void TearDown();
 
   RunState run_;

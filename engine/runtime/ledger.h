@@ -94,7 +94,7 @@ class Account final : public RowContext {
 using EpochLedger = std::map<std::string, checkpoint::RowCounts>;
 
 /// Throws RunError unless each step's rows add up, and the dead letters, if the job has them, hold all rejected rows.
-/// The figures come from both ends of each step, so a row that vanishes or doubles in between shows here.
+/// The figures come from both ends of a source or sink, so a row that vanishes or doubles in between shows here.
 void CheckBalance(const Plan& plan, Epoch epoch, const EpochLedger& ledger);
 
 }  // namespace etl

@@ -77,14 +77,14 @@ class Input {
 
   std::string_view Bytes(uint64_t size) {
     Expect(size);
-    const std::string_view bytes(rest_.data(), size);
+    const std::string_view bytes = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return bytes;
   }
   template <class T>
   T Fixed() {
     T value;
-    std::memcpy(&value, Bytes(sizeof value).data(), sizeof value);
+    Bytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
   uint64_t Number() {

@@ -190,6 +190,7 @@ def test_settings_that_would_lose_letters_are_refused(engine, sqlite, closed_add
     cases = [
         (file_sink("letters", "sink_columns = [record]"), {}, "sink_columns"),
         (file_sink("./out/"), {}, "writes too"),
+        (file_sink("out/bad"), {}, "writes too"),
         (file_sink("in/bad"), {"source": file_source(path="in")}, "reads"),
         (topic("orders-bad"), {"source": topic("orders.*", "pattern = true")}, "reads"),
         (topic("copy"), {"sink": topic("copy")}, "writes too"),

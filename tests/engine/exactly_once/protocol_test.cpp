@@ -184,8 +184,8 @@ TEST(ExactlyOnce, ABatchJobWithoutAnIntervalIsAllOrNothingAndLeavesNoMarkers) {
     }
     if (!finished) {
       EXPECT_EQ(world.Run(1), "");
-      EXPECT_THAT(world.database.markers, IsEmpty());
     }
+    EXPECT_THAT(world.database.markers, IsEmpty());
     world.ExpectExactlyOnce();
   }
   EXPECT_GT(steps, 60);
