@@ -95,7 +95,7 @@ class Dice {
       }
       return is_row ? builder.EndRow() : builder.EndList();
     }
-    if (type.id() == TypeId::kString || type.id() == TypeId::kBytes) return builder.Append(Text());
+    if (type.id() == TypeId::kString || type.id() == TypeId::kBytes) return builder.Append(std::string_view(Text()));
     if (type.id() == TypeId::kBoolean) return builder.Append(Below(2) == 0);
     if (ValueWidth(type.id()) == 8) return builder.Append(random_());
     builder.Append(Decimal{Int128{static_cast<int64_t>(random_())} * static_cast<int64_t>(random_())});
