@@ -340,7 +340,7 @@ TEST_F(Spool, StoresOnlyTheElementsInUseAndAConstantOnce) {
   table = TableOf({{"list", Type::Array(TypeId::kString)}, {"constant", TypeId::kString}});
   ColumnBuilder lists(table->columns[0].type);
   for (const std::string& element : {std::string(5000, 'x'), std::string("used"), std::string(5000, 'x')}) {
-    lists.child(0).Append(element);
+    lists.child(0).Append(std::string_view(element));
     lists.EndList();
   }
   const std::vector<RowIndex> picks(20, 1);
