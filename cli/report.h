@@ -16,14 +16,6 @@
 
 namespace etl {
 
-inline bool IsExactlyOnce(const Guarantee& guarantee) { return guarantee.promise.starts_with("exactly once"); }
-inline bool IsAtLeastOnce(const Guarantee& guarantee) { return guarantee.promise.starts_with("at least once"); }
-
-/// Otherwise the whole input is one epoch.
-inline bool HasPeriodicCheckpoints(const Plan& plan) {
-  return plan.env.mode == JobMode::kStreaming || plan.env.checkpoint_interval_ms;
-}
-
 /// The failure's message, with advice that fits a job or, if `replays`, its replay.
 std::string FailureText(const std::exception& failure, bool replays);
 

@@ -28,6 +28,14 @@ ClientSettings TranslateClientSettings(const Located<std::string>& servers, Prop
 /// Whether the key concerns encryption or authentication. Such a key is honoured or refused, never passed over.
 bool IsSecurityKey(std::string_view key);
 
+/// Outside `kafka.config` they would only be warned of, and the client would connect in plain text.
+template <class Options>
+void RefuseStraySecurityOptions(OptionSpec<Options>& spec) {
+  for (const char* key : {"security.*", "ssl.*", "sasl.*", "kafka.security.*", "kafka.ssl.*", "kafka.sasl.*"}) {
+    spec.Refuse(key, "Security settings belong inside kafka.config.");
+  }
+}
+
 /// Removes the key from `config`, and returns it if it was there.
 std::optional<Property> TakeProperty(Properties& config, std::string_view key);
 

@@ -158,9 +158,7 @@ OptionSpec<SourceOptions> SourceOptionSpec() {
   spec.Refuse("start_mode.end_timestamp", "A batch job reads up to the end offsets that it sees at its start.");
   spec.Refuse("ignore_no_leader_partition", "A partition without a leader is waited for.").UnlessEqual("false");
   spec.Refuse("strip_schema_registry_header", "Values are decoded whole.").UnlessEqual("false");
-  for (const char* key : {"security.*", "ssl.*", "sasl.*", "kafka.security.*", "kafka.ssl.*", "kafka.sasl.*"}) {
-    spec.Refuse(key, "Security settings belong inside kafka.config.");
-  }
+  RefuseStraySecurityOptions(spec);
   return spec;
 }
 

@@ -122,8 +122,12 @@ std::string Folder::ReadExpected(const std::string& path) const {
 }
 
 std::vector<Epoch> Folder::Epochs(std::string_view subfolder) const {
+  return ListEpochs(files_, PathOf(subfolder, ""));
+}
+
+std::vector<Epoch> ListEpochs(FileSystem& files, const std::string& folder) {
   std::vector<Epoch> epochs;
-  for (const std::string& name : files_.List(PathOf(subfolder, ""))) {
+  for (const std::string& name : files.List(folder)) {
     Epoch epoch = 0;
     std::from_chars(name.data(), name.data() + name.size(), epoch);
     if (epoch > 0 && std::to_string(epoch) == name) epochs.push_back(epoch);

@@ -74,6 +74,9 @@ class Folder {
   std::string folder_;
 };
 
+/// The epochs that entries of the folder are named after, ascending.
+std::vector<Epoch> ListEpochs(FileSystem& files, const std::string& folder);
+
 /// A name as one component of a path: `/`, `%`, control characters and a leading dot are percent-encoded.
 std::string AsFileName(std::string_view name);
 

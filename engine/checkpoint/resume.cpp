@@ -106,7 +106,7 @@ std::map<std::string, SinkState> DescribeSinks(const Plan& plan) {
   for (const PlanStep& step : plan.steps) {
     if (!step.sink) continue;
     sinks[step.name] = {.target = step.sink->target(),
-                        .columns = step.sink->guarantee().transactional ? DescribeColumns(*step.input) : ""};
+                        .columns = IsTransactional(step) ? DescribeColumns(*step.input) : ""};
   }
   return sinks;
 }
@@ -143,8 +143,7 @@ void KeepSinkNames(const Saved& saved, Plan& plan) {
 }
 
 bool StartsOver(const Saved& saved, const Plan& plan) {
-  return plan.env.mode == JobMode::kBatch && !plan.env.checkpoint_interval_ms && !saved.metadata.streaming &&
-         saved.manifest.epoch == 0;
+  return !HasPeriodicCheckpoints(plan) && !saved.metadata.streaming && saved.manifest.epoch == 0;
 }
 
 Verdict JudgeEdits(const Saved& saved, const Plan& plan) {

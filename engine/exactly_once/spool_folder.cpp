@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <charconv>
-
+#include "engine/checkpoint/folder.h"
 #include "engine/crash_point.h"
 #include "engine/spool/spool.h"
 
@@ -82,15 +80,6 @@ bool SpoolFolder::RemoveSpools(Epoch epoch) const {
   return has_refusals;
 }
 
-std::vector<Epoch> SpoolFolder::Epochs() const {
-  std::vector<Epoch> epochs;
-  for (const std::string& name : files_.List(path_)) {
-    Epoch epoch = 0;
-    std::from_chars(name.data(), name.data() + name.size(), epoch);
-    if (std::to_string(epoch) == name) epochs.push_back(epoch);
-  }
-  std::ranges::sort(epochs);
-  return epochs;
-}
+std::vector<Epoch> SpoolFolder::Epochs() const { return checkpoint::ListEpochs(files_, path_); }
 
 }  // namespace etl

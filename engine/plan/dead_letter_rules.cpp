@@ -39,7 +39,7 @@ void CheckDeadLetterRules(const JobSpec& job, const Plan& plan, Warnings& warnin
   }
   const PlanStep& letters = plan.steps[*plan.dead_letters];
   CheckOwnTarget(plan, letters, job.dead_letters->where);
-  if (!letters.sink->guarantee().promise.starts_with("exactly once")) {
+  if (!IsExactlyOnce(letters.sink->guarantee())) {
     warnings.Add(job.dead_letters->where,
                  fmt::format("{} does not keep the dead letters, so they cannot be replayed", letters.plugin));
   }

@@ -168,9 +168,7 @@ std::vector<size_t> SinksReachedFrom(const Plan& plan, size_t step) {
 }
 
 bool TakesCheckpoints(const Plan& plan) {
-  const auto is_transactional = [](const PlanStep& step) { return step.sink && step.sink->guarantee().transactional; };
-  return plan.env.mode == JobMode::kStreaming || plan.env.checkpoint_interval_ms ||
-         std::ranges::any_of(plan.steps, is_transactional);
+  return HasPeriodicCheckpoints(plan) || std::ranges::any_of(plan.steps, IsTransactional);
 }
 
 std::string CheckpointFolder(const Plan& plan) {

@@ -42,6 +42,15 @@ Plan MakePlan(const JobSpec& job, const Registry& registry, const FunctionCatalo
 /// The sinks that rows of a step can reach, each once, in the plan's order.
 std::vector<size_t> SinksReachedFrom(const Plan& plan, size_t step);
 
+inline bool IsExactlyOnce(const Guarantee& guarantee) { return guarantee.promise.starts_with("exactly once"); }
+inline bool IsAtLeastOnce(const Guarantee& guarantee) { return guarantee.promise.starts_with("at least once"); }
+inline bool IsTransactional(const PlanStep& step) { return step.sink && step.sink->guarantee().transactional; }
+
+/// Otherwise the whole input is one epoch.
+inline bool HasPeriodicCheckpoints(const Plan& plan) {
+  return plan.env.mode == JobMode::kStreaming || plan.env.checkpoint_interval_ms;
+}
+
 /// Whether the job keeps a checkpoint folder: it streams, has an interval, or has a transactional sink.
 bool TakesCheckpoints(const Plan& plan);
 

@@ -24,8 +24,6 @@ std::string SinkId(std::string_view name) {
 /// Queues only smooth the flow, while a sink's buffers set the size of its transactions.
 size_t QueueBytes(const Plan& plan) { return static_cast<size_t>(plan.env.buffer_bytes) / 4; }
 
-bool IsTransactional(const PlanStep& step) { return step.sink && step.sink->guarantee().transactional; }
-
 }  // namespace
 
 Job::Job(Plan plan, FileSystem& files) : run_(std::move(plan), files) {}

@@ -26,7 +26,7 @@ struct RunState {
   /// Nothing if the whole input is one epoch.
   std::optional<std::chrono::milliseconds> interval() const {
     constexpr int64_t kStreamingIntervalMs = 10'000;
-    if (!plan.env.checkpoint_interval_ms && plan.env.mode == JobMode::kBatch) return std::nullopt;
+    if (!HasPeriodicCheckpoints(plan)) return std::nullopt;
     return std::chrono::milliseconds(plan.env.checkpoint_interval_ms.value_or(kStreamingIntervalMs));
   }
   std::chrono::milliseconds timeout() const { return std::chrono::milliseconds(plan.env.checkpoint_timeout_ms); }

@@ -237,9 +237,7 @@ OptionSpec<SinkOptions> SinkOptionSpec() {
   spec.Refuse("kafka_headers_fields", "Records have no headers.").UnlessEqual("");
   spec.Refuse("kafka_message_value_fields", "A value holds every column; select them with a Sql transform.")
       .UnlessEqual("");
-  for (const char* key : {"security.*", "ssl.*", "sasl.*", "kafka.security.*", "kafka.ssl.*", "kafka.sasl.*"}) {
-    spec.Refuse(key, "Security settings belong inside kafka.config.");
-  }
+  RefuseStraySecurityOptions(spec);
   return spec;
 }
 
