@@ -128,15 +128,18 @@ class LoggedStore final : public Store {
     table->second->Forget();
     recent_[name.id % recent_.size()] = {};
     tables_.erase(table);
+    // A position means nothing in a later table of that name, whose shards begin elsewhere.
+    for (Lap* lap : {&sweep_, &eviction_, pass_ ? &*pass_ : nullptr}) {
+      if (lap != nullptr && lap->table == name) lap->position = {};
+    }
     ReportMemory();
   }
 
   void Replay(const LogRecord& record, GroupRange groups) {
     const auto is_within = [groups](Key key) { return key.group >= groups.begin && key.group < groups.end; };
     if (record.change == Change::kDrop) {
-      if (groups != groups_ && !EmptiedBy(record.table, [&](Key key, std::string_view) { return is_within(key); }))
-        return;
-      Drop(record.table);
+      const auto doomed = [&](Key key, std::string_view) { return is_within(key); };
+      if (groups == groups_ || EmptiedBy(record.table, doomed)) Drop(record.table);
     } else if (!is_within(record.key)) {
       return;
     } else if (record.change != Change::kErase) {

@@ -6,11 +6,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <future>
 #include <map>
 #include <random>
 #include <tuple>
 
 #include "../runtime/memory_file_system.h"
+#include "engine/checkpoint/store.h"
 #include "engine/stamps.h"
 
 namespace etl::state {
@@ -295,6 +297,167 @@ TEST_F(StoreTest, ALargeTableSurvivesSplitsSpillsAndPassesThatSpanEpochs) {
     store().Drop(0, 0);
     EXPECT_THAT(ContentsOf(store().Hashed(0)), IsEmpty());
   }
+}
+
+TEST_F(StoreTest, SpillingGoesOnPastATableThatWasDroppedAndMadeAgain) {
+  memory_bytes = 2 << 20;
+  for (const int count : {25'000, 30'000}) {
+    Start();
+    Fill(store().Hashed(0), count, std::string(60, 'v'));
+    store().Drop(0, 0);
+    Fill(store().Hashed(0), 1, "value");
+    Fill(store().Hashed(1), 40'000, std::string(60, 'v'));
+    EXPECT_LE(store().usage().memory_bytes, memory_bytes) << count;
+  }
+}
+
+TEST_F(StoreTest, ExpiryGoesOnPastATableThatWasDroppedAndMadeAgain) {
+  ttl_ms = 100;
+  for (const int count : {25'000, 30'000}) {
+    saved.clear();
+    Start();
+    Fill(store().Hashed(0), count, std::string(60, 'v'));
+    store().Drop(0, 0);
+    Fill(store().Hashed(0), 1, "value");
+    Fill(store().Hashed(1), 1, "value");
+    now_ms += 100;
+    Checkpoint();
+    Checkpoint();
+    EXPECT_THAT(saved, IsEmpty()) << count;
+  }
+}
+
+TEST_F(StoreTest, CleaningGoesOnPastATableThatWasDroppedAndMadeAgain) {
+  Start();
+  Fill(store().Hashed(0), 30'000, std::string(60, 'v'));
+  for (int round = 0; round < 40; ++round) {
+    // The cut before this has begun a pass, and come part of the way through the table.
+    if (round == 17) store().Drop(0, 0);
+    Fill(store().Hashed(0), 1, std::to_string(round));
+    Checkpoint();
+    ASSERT_LE(saved.size(), 20) << round;
+  }
+}
+
+/// An epoch of random changes, made alike to the store and to `expected`.
+Cut Churn(Store& store, GroupRange groups, int64_t epoch, Contents& expected) {
+  std::mt19937 random(groups.begin + epoch);
+  for (int step = 0; step < 15'000; ++step) {
+    const std::string key = std::to_string(random() % 12'000);
+    if (GroupOf(key) < groups.begin || GroupOf(key) >= groups.end) continue;
+    const auto known = expected.find(key);
+    const auto value = known == expected.end() ? std::nullopt : std::optional<std::string_view>(known->second);
+    EXPECT_EQ(store.Hashed(0).Find(key), value);
+    EXPECT_EQ(store.Sorted(1).Find(key), value);
+    store.Hashed(2).Put(KeyOf(key), "dropped");
+    if (random() % 5 == 0) {
+      expected.erase(key);
+      store.Hashed(0).Erase(KeyOf(key));
+      store.Sorted(1).Erase(KeyOf(key));
+    } else {
+      const std::string& fresh = expected[key] = std::string(random() % 100, 'v');
+      store.Hashed(0).Put(KeyOf(key), fresh);
+      store.Sorted(1).Put(KeyOf(key), fresh);
+    }
+  }
+  store.Drop(2, 0);
+  EXPECT_TRUE(ContentsOf(store.Hashed(0)) == expected);
+  EXPECT_GT(store.usage().disk_bytes, 0);
+  return store.TakeCut(epoch);
+}
+
+TEST_F(StoreTest, WorkersShareTheBudgetAndTheSpillOnThreadsOfTheirOwn) {
+  Contents all;
+  for (const int workers : {4, 3, 5}) {
+    backend.reset();
+    backend = MakeBackend(files, {200'000, workers, folder, spill_folder});
+    std::vector<Contents> parts(workers);
+    for (const auto& [key, value] : std::exchange(all, {})) parts[OwnerOf(GroupOf(key), workers)][key] = value;
+    std::vector<std::future<Cut>> cuts;
+    cuts.reserve(workers);
+    for (int worker = 0; worker < workers; ++worker) {
+      const StoreOptions options{"op", GroupsOf(worker, workers), epoch, saved};
+      cuts.push_back(std::async(std::launch::async, [this, options, &own = parts[worker]] {
+        return Churn(*backend->Open(options), options.groups, epoch, own);
+      }));
+    }
+    saved.clear();
+    for (int worker = 0; worker < workers; ++worker) {
+      const Cut cut = cuts[worker].get();
+      cut.make_durable();
+      saved.insert(saved.end(), cut.segments.begin(), cut.segments.end());
+      all.merge(parts[worker]);
+    }
+    ++epoch;
+  }
+  Start();
+  EXPECT_TRUE(ContentsOf(store().Hashed(0)) == all);
+}
+
+/// With a real checkpoint folder, through enough epochs for a pass to end and for the files before it to be pruned.
+class CrashTest : public StoreTest {
+ protected:
+  static constexpr int64_t kLastEpoch = 23;
+
+  /// Each epoch adds a key, and erases the one from three epochs before it.
+  static Contents ContentsAt(int64_t last) {
+    Contents contents{{"lasting", "value"}};
+    for (int64_t key = std::max<int64_t>(last - 2, 1); key <= last; ++key) contents[std::to_string(key)] = "value";
+    return contents;
+  }
+
+  /// Says whether it came to the end.
+  bool RunUntilTheFuseBlows() {
+    try {
+      checkpoint::Store checkpoints(files, "c");
+      store().Hashed(0).Put(KeyOf("lasting"), "value");
+      for (; epoch <= kLastEpoch; ++epoch) {
+        store().Hashed(0).Put(KeyOf(std::to_string(epoch)), "value");
+        store().Hashed(0).Erase(KeyOf(std::to_string(epoch - 3)));
+        const Cut cut = store().TakeCut(epoch);
+        cut.make_durable();
+        checkpoints.Decide({.epoch = epoch, .operators = {{"op", {.segments = cut.segments}}}});
+        checkpoints.MarkCommitted(epoch);
+      }
+      return true;
+    } catch (const RunError& error) {
+      EXPECT_THAT(error.what(), HasSubstr("the fuse has blown"));
+      return false;
+    }
+  }
+
+  void ExpectEveryRetainedEpochToRestore() {
+    for (const auto& retained : checkpoint::Folder(files, "c").RetainedEpochs()) {
+      saved = retained.manifest.value().operators.at("op").segments;
+      Start(2);
+      Contents contents;
+      for (const auto& each : stores) contents.merge(ContentsOf(each->Hashed(0)));
+      ASSERT_EQ(contents, ContentsAt(retained.epoch));
+    }
+  }
+};
+
+TEST_F(CrashTest, EveryRetainedEpochRestoresAfterACrashAtAnyStep) {
+  folder = "c/state";
+  bool ended = false;
+  for (int64_t steps = 0; !ended && !HasFailure(); ++steps) {
+    SCOPED_TRACE(steps);
+    for (const char* subfolder : {"c/offsets", "c/commits", "c/state"}) {
+      for (const std::string& name : files.List(subfolder)) files.Remove(subfolder + ("/" + name));
+      files.SyncFolder(subfolder);
+    }
+    epoch = 1;
+    saved.clear();
+    Start();
+    fuse.BlowAfter(steps);
+    ended = RunUntilTheFuseBlows();
+    fuse.Mend();
+    // The worst loss of power: the removals of state have reached the disk, and nothing else that was not synced.
+    files.SyncFolder(folder);
+    files.DropUnsynced();
+    ExpectEveryRetainedEpochToRestore();
+  }
+  EXPECT_FALSE(files.Exists(folder + "/op-1-0.state"));
 }
 
 TEST_F(StoreTest, AKeyThatChangesOftenIsWrittenOnce) {
