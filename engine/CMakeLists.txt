@@ -123,6 +123,7 @@ etl_add_library(
           state/table.cpp
           state/codec.cpp
           state/spill.cpp
+          state/spill_folder.cpp
           runtime/watermark_tracker.cpp
           output/materializer.cpp
           output/rules.cpp

@@ -214,8 +214,7 @@ void Job::RestoreState() {
   auto operators = checkpoint::DescribeOperators(run_.plan);
   if (operators.empty()) return;
   run_.manifest.operators.merge(operators);
-  JobState& state =
-      run_.state.emplace(run_.plan, run_.files, run_.store ? &*run_.store : nullptr, run_.manifest, metadata_.job_id);
+  JobState& state = run_.state.emplace(run_.plan, run_.files, run_.store ? &*run_.store : nullptr, run_.manifest);
   state.StartRestoring(run_.errands, run_.control.failed());
   run_.errands.Await(kNever);
 }

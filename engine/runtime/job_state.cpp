@@ -6,23 +6,29 @@
 #include <system_error>
 #include <utility>
 
+#include "engine/state/spill_folder.h"
+
 namespace etl {
 namespace {
 
-/// Always one of the job's own, since the backend empties it.
-std::string SpillFolder(const Plan& plan, const checkpoint::Folder* folder, const std::string& job_id) {
-  const std::string own = "/etl-engine-spill-" + job_id;
-  if (plan.env.state_spill_path) return *plan.env.state_spill_path + own;
-  if (folder != nullptr) return folder->spill_folder();
+std::string TemporaryFolder() {
   std::error_code missing;
   const std::string temporary = std::filesystem::temp_directory_path(missing).string();
-  return (missing ? "/tmp" : temporary) + own;
+  return missing ? "/tmp" : temporary;
+}
+
+/// Always one of the run's own, since the backend empties it. First frees the disk that killed runs have taken there.
+std::string PrepareSpillPath(const Plan& plan, const checkpoint::Folder* folder) {
+  if (folder != nullptr && !plan.env.state_spill_path) return folder->spill_folder();
+  const std::string parent = plan.env.state_spill_path.value_or(TemporaryFolder());
+  state::RemoveAbandonedSpills(parent);
+  return state::NewSpillPath(parent);
 }
 
 }  // namespace
 
 JobState::JobState(const Plan& plan, FileSystem& files, const checkpoint::Folder* folder,
-                   const checkpoint::Manifest& saved, const std::string& job_id)
+                   const checkpoint::Manifest& saved)
     : plan_(plan), first_epoch_(saved.epoch + 1), takes_cuts_(HasPeriodicCheckpoints(plan)) {
   int stores = 0;
   for (size_t index = 0; index < plan.steps.size(); ++index) {
@@ -42,7 +48,7 @@ JobState::JobState(const Plan& plan, FileSystem& files, const checkpoint::Folder
   backend_ = state::MakeBackend(files, {.memory_bytes = plan.env.state_memory_bytes,
                                         .stores = stores,
                                         .folder = state_folder,
-                                        .spill_folder = SpillFolder(plan, folder, job_id)});
+                                        .spill_folder = PrepareSpillPath(plan, folder)});
 }
 
 void JobState::StartRestoring(Errands& errands, const std::stop_token& failed) {

@@ -45,8 +45,7 @@ class EmittedRows final : public Split {
 class JobState {
  public:
   /// `folder` is null if the job has none. `saved` has an entry for each operator.
-  JobState(const Plan& plan, FileSystem& files, const checkpoint::Folder* folder, const checkpoint::Manifest& saved,
-           const std::string& job_id);
+  JobState(const Plan& plan, FileSystem& files, const checkpoint::Folder* folder, const checkpoint::Manifest& saved);
 
   /// Opens the stores, side by side.
   void StartRestoring(Errands& errands, const std::stop_token& failed);

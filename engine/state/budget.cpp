@@ -1,9 +1,9 @@
 #include "engine/state/budget.h"
 
 #include <algorithm>
-#include <filesystem>
-#include <system_error>
 #include <utility>
+
+#include "engine/state/spill_folder.h"
 
 namespace etl::state {
 namespace {
@@ -59,8 +59,7 @@ int64_t Budget::spill_share() const {
 int64_t Budget::filter_bytes() const { return bytes_ / 100 * kFilterPercent / stores_; }
 
 void Budget::RemoveFolder() const {
-  std::error_code ignored;  // What is left is never read.
-  if (!folder_.empty()) std::filesystem::remove_all(folder_, ignored);
+  if (!folder_.empty()) RemoveSpillFolder(folder_);
 }
 
 }  // namespace etl::state

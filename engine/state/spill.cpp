@@ -8,12 +8,11 @@
 #include <rocksdb/write_batch.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "engine/run_error.h"
+#include "engine/state/spill_folder.h"
 
 namespace etl::state {
 namespace {
@@ -94,12 +93,7 @@ class RocksCursor final : public Spill::Cursor {
 
 class RocksSpill final : public Spill {
  public:
-  RocksSpill(std::string folder, int64_t memory_bytes) : folder_(std::move(folder)) {
-    std::error_code error;
-    std::filesystem::create_directories(folder_, error);
-    // It holds rows, and may lie in a folder that all users share.
-    if (!error) std::filesystem::permissions(folder_, std::filesystem::perms::owner_all, error);
-    if (error) Check(rocksdb::Status::IOError(error.message()));
+  RocksSpill(std::string folder, int64_t memory_bytes) : folder_(std::move(folder)), lock_(MakeSpillFolder(folder_)) {
     rocksdb::DB* db = nullptr;
     Check(rocksdb::DB::Open(SpillOptions(memory_bytes), folder_, &db));
     db_.reset(db);
@@ -138,6 +132,7 @@ class RocksSpill final : public Spill {
   void Check(const rocksdb::Status& status) const { CheckSpill(status, folder_); }
 
   std::string folder_;
+  std::unique_ptr<FileLock> lock_;
   std::unique_ptr<rocksdb::DB> db_;
   rocksdb::ReadOptions reading_;
   rocksdb::WriteOptions writing_;
