@@ -214,9 +214,11 @@ std::string DefaultColumnName(const Expr& expr) {
                                                     : Printer::Run(expr, Printer::Purpose::kColumnName);
 }
 
+std::string DescribeWhole(const Expr& expr) { return Printer::Run(expr, Printer::Purpose::kMessage); }
+
 std::string Describe(const Expr& expr) {
   constexpr size_t kLongest = 120;
-  const std::string text = Printer::Run(expr, Printer::Purpose::kMessage);
+  const std::string text = DescribeWhole(expr);
   const std::string_view shown = FirstCharacters(text, kLongest);
   return shown.size() == text.size() ? text : std::string(shown) + "...";
 }

@@ -13,7 +13,10 @@ std::string ToSql(const Expr& expr);
 /// The name that SeaTunnel gives a select item with no alias: a column's last part, or else the reprinted text.
 std::string DefaultColumnName(const Expr& expr);
 
-/// The expression for a message: cut short when it is long, and without secrets.
+/// The expression without secrets. What the signature of a state holds must be this, so that any edit shows.
+std::string DescribeWhole(const Expr& expr);
+
+/// That for a message: cut short when it is long.
 std::string Describe(const Expr& expr);
 
 /// Whether an operand is a key, which no message may show.

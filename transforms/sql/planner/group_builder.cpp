@@ -123,7 +123,7 @@ Aggregation Builder::BuildAggregation(Block& block, const Expr& written) {
   std::optional<Expr> filter;
   if (filtered) {
     filter = IsTrue(Resolve(block, written.operands[1], Clause::kArgument));
-    result.filter = Materialize(block.relation, *filter, columns_, Describe(written.operands[1]));
+    result.filter = Materialize(block.relation, *filter, columns_, DescribeWhole(written.operands[1]));
   }
   std::span<const Expr> arguments = call.operands;
   const bool counts = result.call.function == "COUNT";
@@ -141,7 +141,7 @@ Aggregation Builder::BuildAggregation(Block& block, const Expr& written) {
     const bool distinct = argument.kind == ExprKind::kDistinct;
     result.call.distinct |= distinct;
     Expr value = Resolve(block, distinct ? argument.operands[0] : argument, Clause::kArgument);
-    const std::string name = Describe(value);
+    const std::string name = DescribeWhole(value);
     // So that a row that FILTER leaves out cannot fail.
     if (filter && AsColumn(value) == nullptr) value = Combine(ExprKind::kCase, {*filter, std::move(value)});
     result.arguments.push_back(Materialize(block.relation, value, columns_, name));

@@ -78,7 +78,7 @@ std::vector<std::string> Lowering::AddKeys(Pipe& pipe, std::span<const Expr> key
     if (const std::string* column = AsColumn(key)) {
       kept.insert(names.emplace_back(*column));
     } else {
-      computed.push_back({names.emplace_back(columns_.Add(Describe(key), columns_.TypeOf(key))), key});
+      computed.push_back({names.emplace_back(columns_.Add(DescribeWhole(key), columns_.TypeOf(key))), key});
     }
   }
   parts_.Narrow(pipe, kept, std::move(computed));
@@ -111,7 +111,7 @@ Pipe Lowering::LowerStep(const Relation& relation, const JoinStep& join, const C
     spec.sides[side].keys = pipes[side].Places(keys);
     if (times) spec.sides[side].time_column = pipes[side].Place((*times)[side]);
   }
-  for (const Expr& condition : terms.rest) spec.condition_texts.push_back(Describe(condition));
+  for (const Expr& condition : terms.rest) spec.condition_texts.push_back(DescribeWhole(condition));
   spec.condition = parts_.MakeCondition(std::move(terms.rest), SideBySide(*pipes[0].table, pipes[1].table->columns));
   const bool by_window = spec.by_window;
   Pipe joined = parts_.Add("join", {pipes[0].sources[0], pipes[1].sources[0]}, MakeJoin(std::move(spec)),

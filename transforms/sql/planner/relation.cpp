@@ -126,7 +126,7 @@ std::string Materialize(RelationPtr& relation, const Expr& expr, Columns& column
         std::ranges::find_if(top->columns, [&](const NamedExpr& other) { return SameExpr(other.expr, expr); });
     if (same != top->columns.end()) return same->name;
   }
-  std::string column = columns.Add(name.empty() ? Describe(expr) : name, columns.TypeOf(expr));
+  std::string column = columns.Add(name.empty() ? DescribeWhole(expr) : name, columns.TypeOf(expr));
   if (top == nullptr || !ReadsOnly(expr, relation->inputs[0]->columns)) Extend(relation, ComputeStep{}, expr.offset);
   std::get<ComputeStep>(relation->step).columns.push_back({column, expr});
   relation->columns.insert(column);
