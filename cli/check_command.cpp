@@ -68,6 +68,8 @@ CheckedStart PrintStart(Plan& plan, FileSystem& files) {
     checkpoint::KeepSinkNames(*saved, plan);
     verdict = checkpoint::JudgeEdits(*saved, plan);
     checkpoint::JudgePositions(saved->manifest, plan, verdict);
+    // A running job prunes them.
+    if (!held) checkpoint::JudgeStateFiles(saved->manifest, files, folder, verdict);
   }
 
   if (!verdict.obstacles.empty()) {

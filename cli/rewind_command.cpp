@@ -219,6 +219,7 @@ class Rewind {
     checkpoint::Verdict verdict;
     checkpoint::JudgePositions(next, plan_, verdict);
     checkpoint::JudgeState(next, plan_, verdict);
+    checkpoint::JudgeStateFiles(next, files_, *store_, verdict);
     for (const std::string& obstacle : verdict.obstacles) PrintSafely("still in the way afterwards: {}", obstacle);
   }
 

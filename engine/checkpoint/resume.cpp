@@ -10,6 +10,7 @@
 #include "config/known_secrets.h"
 #include "engine/plan/reach.h"
 #include "engine/run_error.h"
+#include "engine/state/store.h"
 
 namespace etl::checkpoint {
 namespace {
@@ -224,6 +225,17 @@ void JudgeState(const Manifest& manifest, const Plan& plan, Verdict& verdict) {
       "go on from here {}, with `etl-engine checkpoint rewind --to-epoch {} {}`",
       absl::StrJoin(edits, ", and "), keeps ? "with the state that still fits" : "without state", manifest.epoch,
       keeps ? "--keep-state" : "--drop-state"));
+}
+
+void JudgeStateFiles(const Manifest& manifest, FileSystem& files, const Folder& folder, Verdict& verdict) {
+  for (const auto& [name, held] : manifest.operators) {
+    for (const state::Segment& segment : held.segments) {
+      const std::string path = fmt::format("{}/{}", folder.state_folder(), segment.file);
+      if (files.Exists(path)) continue;
+      verdict.obstacles.push_back(state::DescribeLostFile(path, "is missing"));
+      return;
+    }
+  }
 }
 
 void JudgePositions(const Manifest& manifest, const Plan& plan, Verdict& verdict) {

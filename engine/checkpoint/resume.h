@@ -45,6 +45,9 @@ std::string WhyStateCannotBeKept(const Manifest& manifest, const Plan& plan);
 /// The part of JudgeEdits that is about operators.
 void JudgeState(const Manifest& manifest, const Plan& plan, Verdict& verdict);
 
+/// Adds the first file of the state that is missing. A run finds that, and any damage, as it restores.
+void JudgeStateFiles(const Manifest& manifest, FileSystem& files, const Folder& folder, Verdict& verdict);
+
 /// Adds what the sources can tell against the positions without connecting. In a run, their Start does that.
 void JudgePositions(const Manifest& manifest, const Plan& plan, Verdict& verdict);
 

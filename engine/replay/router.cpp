@@ -24,12 +24,19 @@ std::string QuotedNames(std::span<const PlanStep> steps) {
   return absl::StrJoin(steps, ", ", [](std::string* out, const PlanStep& step) { *out += '"' + step.name + '"'; });
 }
 
-[[noreturn]] void RefuseOperator(const PlanStep& step, const Address& address) {
+/// `passed` says that the step has given the rows, and so has counted the records behind them.
+[[noreturn]] void RefuseOperator(const PlanStep& step, const Address& address, bool passed) {
+  constexpr std::string_view kAfter =
+      "The state has counted their records, so do not send those again: put the mended rows in the target yourself";
+  constexpr std::string_view kBefore =
+      "Send the mended records to the job's input instead; every branch of the job then gets them, and a late row is "
+      "late again";
   throw JobError(fmt::format(
-      "nothing was replayed: some dead letters ({}) must go through \"{}\", which keeps state. A replay runs without "
-      "the job's state, so it would give partial results. Send the mended records to the job's input instead, and "
-      "choose the other letters with --stage",
-      absl::StrJoin(address.way, " > "), step.name));
+      "nothing was replayed: some dead letters ({}) {} \"{}\", which keeps state, and a replay runs without the job's "
+      "state. {}. Or mend the job and read its input again, with `etl-engine checkpoint rewind`. To replay the other "
+      "letters, choose them with --stage",
+      absl::StrJoin(address.way, " > "), passed ? "come from" : "must go through", step.name,
+      passed ? kAfter : kBefore));
 }
 
 }  // namespace
@@ -44,9 +51,9 @@ Router::Router(const Plan& plan, const Renames& renames)
 
 Path Router::PathOf(const Address& address) const {
   const Route& way = address.way;
-  for (const std::string& name : way) {
-    if (const std::optional<size_t> step = Find(name); step && steps_[*step].keyed) {
-      RefuseOperator(steps_[*step], address);
+  for (size_t i = 0; i < way.size(); ++i) {
+    if (const std::optional<size_t> step = Find(way[i]); step && steps_[*step].keyed) {
+      RefuseOperator(steps_[*step], address, /*passed=*/i == 0 || i + 1 < way.size());
     }
   }
   const std::optional<size_t> source = FindSource(way.front());
@@ -71,8 +78,9 @@ Path Router::PathOf(const Address& address) const {
   }
   const std::vector<bool> onward = ReachedFrom(steps_, path.back());
   for (size_t step = 0; step < steps_.size(); ++step) {
-    if (steps_[step].keyed && (onward[step] || std::ranges::count(path, step) > 0))
-      RefuseOperator(steps_[step], address);
+    if (steps_[step].keyed && (onward[step] || std::ranges::count(path, step) > 0)) {
+      RefuseOperator(steps_[step], address, /*passed=*/false);
+    }
   }
   return path;
 }

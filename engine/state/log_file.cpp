@@ -106,6 +106,13 @@ std::optional<int64_t> EpochOfFile(std::string_view name) {
   return TakeLastNumber(name) ? TakeLastNumber(name) : std::nullopt;
 }
 
+std::string DescribeLostFile(std::string_view path, std::string_view fault) {
+  return fmt::format(
+      "the state file {} {}. Restore it from a copy; or build the state anew from the input, with `etl-engine "
+      "checkpoint rewind --to-epoch 0`; or go on without state, with the last epoch in place of 0 and --drop-state",
+      path, fault);
+}
+
 LogWriter::LogWriter(FileSystem& files, std::string folder, std::string name)
     : files_(files), folder_(std::move(folder)), name_(std::move(name)), checksum_(HashOf(name_)) {}
 
@@ -157,10 +164,9 @@ void LogWriter::WriteFrame() {
 
 int64_t ReadLog(FileSystem& files, const std::string& folder, const std::string& name,
                 absl::FunctionRef<void(const LogRecord&)> visit) {
-  constexpr std::string_view kMend = "Restore the checkpoint folder from a copy, or remove it to start the job anew";
   const std::string path = folder + "/" + name;
   const std::unique_ptr<ReadableFile> file = files.Exists(path) ? files.Open(path) : nullptr;
-  if (!file) throw RunError(fmt::format("the state file {} is missing. {}", path, kMend));
+  if (!file) throw RunError(DescribeLostFile(path, "is missing"));
   try {
     LogReader reader(*file, name);
     const uint32_t format = reader.ReadFormat();
@@ -173,7 +179,7 @@ int64_t ReadLog(FileSystem& files, const std::string& folder, const std::string&
     }
     reader.ReadRecords(visit);
   } catch (const Damage& damage) {
-    throw RunError(fmt::format("the state file {} is damaged: {}. {}", path, damage.what(), kMend));
+    throw RunError(DescribeLostFile(path, fmt::format("is damaged: {}", damage.what())));
   }
   return file->Size();
 }

@@ -68,4 +68,7 @@ std::unique_ptr<Backend> MakeBackend(FileSystem& files, BackendOptions options);
 /// The epoch in which a file of the state folder was written, or nothing if that is no such name.
 std::optional<int64_t> EpochOfFile(std::string_view name);
 
+/// The message, with the ways out, for a file of the state folder. `fault` is as "is missing".
+std::string DescribeLostFile(std::string_view path, std::string_view fault);
+
 }  // namespace etl::state

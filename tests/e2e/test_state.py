@@ -98,6 +98,94 @@ def test_an_edit_to_state_is_an_obstacle_whose_mend_works(engine, feed, before, 
     assert feed(edited, [2, 3, 3]) == rows
 
 
+LONG = " + ".join(["n.id"] * 40)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"select n.id from numbers n join numbers m on n.id = m.id and {LONG} + EDIT > m.id",
+        f"select n.id from numbers n join numbers m on {LONG} + EDIT = m.id",
+        f"select count(*) as c from numbers n group by {LONG} + EDIT",
+        f"select sum({LONG} + EDIT) as c from numbers n",
+        f"select count(*) filter (where {LONG} > EDIT) as c from numbers n",
+        "select listagg(cast(id as string), 'EDIT') as c from numbers",
+    ],
+    ids=["condition", "join key", "group key", "argument", "filter", "separator"],
+)
+def test_an_edit_at_the_end_of_any_expression_of_a_state_is_refused(engine, tmp_path, text):
+    def job(digit):
+        return job_of(query(text.replace("EDIT", digit)), "Console { plugin_input = first }")
+
+    write_ids(tmp_path / "in.json", [1])
+    engine.run(job("1"))
+    engine.run(job("1"), "--check")
+    assert "was made for" in engine.run(job("2"), status=1).stderr
+
+
+def test_an_edit_before_a_state_holds_for_later_rows(feed):
+    def job(where):
+        return job_of(query(f"select distinct id from numbers where {where}"))
+
+    assert feed(job("id < 3"), [1, 2, 3]) == [1, 2]
+    assert feed(job("id > 1"), [1, 2, 3]) == [3]
+
+
+def test_the_secrets_of_a_query_are_in_no_checkpoint_and_the_job_resumes(engine, tmp_path):
+    secret, key = "hunter2-hunter2-hunter2", "0123456789abcdef"
+    encrypted = f"aes_encrypt(cast(id as string), '{key}', '{key}')"
+    text = f"select count(*) as c from numbers group by cast(id as string) = '\"${{API_TOKEN}}\"', {encrypted}"
+    job = job_of(query(text), "Console { plugin_input = first }")
+    write_ids(tmp_path / "in.json", [1])
+    for _ in range(2):
+        engine.run(job, "-i", f"API_TOKEN={secret}")
+    stored = b"".join(snapshot(tmp_path / ".etl-engine").values()).decode(errors="replace")
+    assert "= '***'" in stored
+    assert secret not in stored
+    assert key not in stored
+
+
+def test_a_full_disk_decides_nothing_and_the_next_run_goes_on(engine, feed, tmp_path):
+    job = job_of()
+    feed(job, [1, 2])
+    [file] = (tmp_path / ".etl-engine/job/state").iterdir()
+    full = file.with_name(file.name.replace("-1-0.", "-2-0."))
+    full.symlink_to("/dev/full")
+    write_ids(tmp_path / "in.json", [1, 2, 2, 3])
+    assert f"{full.name}: No space left on device" in engine.run(job, status=1).stderr
+    full.unlink()
+    assert feed(job, [2, 3]) == [3]
+
+
+def test_a_spill_folder_that_cannot_be_made_is_named(engine, tmp_path):
+    write_ids(tmp_path / "in.json", range(20_000))
+    job = job_of(env='state.memory.bytes = 100000, state.spill.path = "in.json"')
+    assert re.search("in.json/etl-engine-spill-.*Set state.spill.path", engine.run(job, status=1).stderr)
+
+
+def test_the_spill_of_a_killed_run_is_removed_and_that_of_a_living_one_is_not(engine, tmp_path):
+    def job(path, env=""):
+        return f"""
+        env {{ job.mode = BATCH, state.memory.bytes = 100000, {env} }}
+        source {{ {file_source(path)} }}
+        transform {{ {query(DISTINCT)} }}
+        sink {{ Console {{ plugin_input = first }} }}
+        """
+
+    scratch = tmp_path / "scratch"
+    (scratch / "etl-engine-spill-notes").mkdir(parents=True)
+    write_ids(tmp_path / "many.json", range(300_000))
+    write_ids(tmp_path / "in.json", [1])
+    env = {"TMPDIR": scratch}
+    slow = engine.start(job("many.json", "read_limit.rows_per_second = 5000"), env=env, file="slow.conf")
+    slow.wait_until(lambda: list(scratch.glob("*/CURRENT")), "a spill")
+    engine.run(job("in.json"), env=env)
+    slow.kill()
+    assert list(scratch.glob("*/CURRENT"))
+    engine.run(job("in.json"), env=env)
+    assert [path.name for path in scratch.iterdir()] == ["etl-engine-spill-notes"]
+
+
 def test_a_separate_query_is_added_without_losing_the_first_ones_state(engine, feed, tmp_path):
     feed(job_of(), [1, 2])
     both = job_of(
@@ -115,7 +203,10 @@ def test_a_lost_state_file_is_named_and_a_rewind_gets_past_it(engine, feed, tmp_
     feed(job, [1, 2])
     [file] = (tmp_path / ".etl-engine/job/state").iterdir()
     file.unlink()
-    assert file.name in engine.run(job, status=1).stderr
+    refusal = engine.run(job, status=1).stderr
+    assert re.search(rf"{file.name} is missing.*rewind --to-epoch 0", refusal)
+    assert file.name in engine.run(job, "--check", status=1).stdout
+    assert file.name in rewind(engine, job, "--to-epoch", 1, "--dry-run").stdout
     assert [state["bytes"] for state in show(engine, job)["operators"].values()] == [None]
     rewind(engine, job, "--to-epoch", 0)
     assert feed(job, [2]) == [1, 2]
@@ -149,8 +240,9 @@ def test_a_replay_refuses_letters_that_meet_state_and_takes_the_others(engine, t
     assert STEP.fullmatch(letters["Sql:first"]["source"])
     assert re.fullmatch(r'\{"[^"]+":3,"[^"]+":2\}', letters["Sql:first"]["record"])
 
-    for stage in ("Sql:first", "LocalFile:numbers"):
-        assert "which keeps state" in engine.run(job(9), "replay", "--stage", stage, status=2).stderr
+    for stage, advice in [("Sql:first", "do not send those again"), ("LocalFile:numbers", "Send the mended records")]:
+        refusal = engine.run(job(9), "replay", "--stage", stage, status=2).stderr
+        assert re.search(f"which keeps state.*{advice}.*--stage", refusal)
     assert "1 replayed" in engine.run(job(9), "replay", "--stage", "Sql:plain").stderr
     assert (ids_in(tmp_path / "plain"), ids_in(tmp_path / "out")) == ([2, 3, 3], [2])
 
