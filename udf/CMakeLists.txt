@@ -2,8 +2,8 @@ add_library(etl_udf_header INTERFACE)
 target_include_directories(etl_udf_header INTERFACE include)
 add_library(etl-engine::udf ALIAS etl_udf_header)
 install(
-  FILES include/etl/udf.h
-  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/etl
+  DIRECTORY include/etl
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}
   COMPONENT udf-header)
 
 etl_add_library(

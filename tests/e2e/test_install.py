@@ -18,6 +18,8 @@ UNIT = "lib/systemd/system/etl-engine@.service"
 INSTALLED = {
     "bin/etl-engine",
     "include/etl/udf.h",
+    "include/etl/udf/abi.h",
+    "include/etl/udf/library.h",
     "lib/etl-engine/udf",
     UNIT,
     "lib/sysusers.d/etl-engine.conf",
