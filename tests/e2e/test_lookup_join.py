@@ -53,6 +53,17 @@ def test_inner_and_left_with_several_rows_for_a_key(engine, database):
     assert look_up(engine, database, [1, 2], query=query, where_condition="where v <> 'a'") == [(0, None), (1, "b")]
 
 
+def test_rows_that_change_are_refused_and_join_the_table_as_it_is_read(engine, sqlite):
+    table = filled(sqlite, "k INT, v INT", "n, -n", 2)
+    write_json_lines(engine.folder / "keys.json", [{"k": 1}])
+    stream = "LocalFile { plugin_output = s, path = keys.json, file_format_type = json, schema { fields { k = int } } }"
+    sql = f"select c.n, d.v from (select k, count(*) as n from s group by k) c join {AS_OF} on c.k = d.k"
+    env = "job.mode = STREAMING, checkpoint.interval = 60000"
+    job = lookup_job(stream, sqlite, sql, "Console { plugin_input = joined }", env, table_path=table)
+    assert "a lookup cannot take rows that are updated or deleted" in engine.run(job, status=2).stderr
+    assert " : 1, -1\n" in engine.run(job.replace(AS_OF, "d")).stdout
+
+
 def test_text_is_matched_exactly_and_stays_text(engine, database):
     collation = {"sqlite": "COLLATE NOCASE", "postgres": ""}.get(database.kind, "COLLATE utf8mb4_general_ci")
     table = database.create_table(f"k VARCHAR(40) {collation}, v INT")

@@ -158,8 +158,13 @@ Pipe Lowering::LowerLookup(const Relation& relation, const JoinStep& join, const
   if (std::ranges::count(looked_up_, scan.inputs[0]) == 0) looked_up_.push_back(scan.inputs[0]);
 
   Pipe pipe = Lower(*relation.inputs[0], WithColumnsOf(needed, join.conditions));
-  for (const Expr& condition : rest) {
-    if (pipe.changes) RequireRepeatable(condition, columns_.functions());
+  if (pipe.changes) {
+    throw QueryError(
+        right.offset,
+        fmt::format(R"(a lookup cannot take rows that are updated or deleted, since "{}" may give another )"
+                    "answer when a row is taken back; look up before the rows begin to change, or remove "
+                    "FOR SYSTEM_TIME AS OF to join the table as it is read once",
+                    input.name));
   }
   const std::vector<std::string> key_columns = AddKeys(pipe, keys, kept);
   const TablePtr table = parts_.Settle(pipe, /*for_port=*/false).table;
