@@ -103,18 +103,21 @@ class ConsoleWriter final : public SinkWriter {
   int64_t earlier_rows_ = 0;  // Of the epochs before.
 };
 
-/// Draws the first rows of each epoch that has any.
+/// Draws the first rows of each epoch that has any. Of a whole result, a delete says that it has become empty.
 class TableWriter final : public SinkWriter {
  public:
-  TableWriter(const Table& input, size_t most_rows) : input_(input), most_rows_(most_rows), table_(input) {}
+  TableWriter(const Table& input, size_t most_rows, bool whole_result)
+      : input_(input), most_rows_(most_rows), whole_result_(whole_result), table_(input) {}
 
   void Write(const Batch& batch) override {
+    taken_ += std::ssize(batch);
+    if (whole_result_ && batch.kind(0) == RowKind::kDelete) return;
     for (size_t row = 0; row < batch.size() && table_.size() < most_rows_; ++row) table_.Add(batch, row);
     rows_ += std::ssize(batch);
   }
 
   Prepared Prepare(Epoch epoch) override {
-    if (rows_ == 0) return {};
+    if (taken_ == 0) return {};
     const Screen screen = Screen::OfStandardOutput();
     std::string text = screen.Bold(fmt::format("{}, checkpoint {}", Visible(input_.id), epoch));
     text += std::cmp_less(table_.size(), rows_) ? fmt::format(": the first {} of ", table_.size()) : ": ";
@@ -122,14 +125,17 @@ class TableWriter final : public SinkWriter {
     for (const std::string& line : table_.Draw(screen)) text.append(line) += '\n';
     PrintWhole(text);
     table_ = RowTable(input_);
-    return {.rows = std::exchange(rows_, 0)};
+    rows_ = 0;
+    return {.rows = std::exchange(taken_, 0)};
   }
 
  private:
   const Table& input_;
   size_t most_rows_;
+  bool whole_result_;
   RowTable table_;
   int64_t rows_ = 0;
+  int64_t taken_ = 0;  // With such a delete.
 };
 
 class ConsoleSink final : public Sink {
@@ -137,7 +143,8 @@ class ConsoleSink final : public Sink {
   ConsoleSink(ConsoleOptions options, const PluginContext& context)
       : options_(options),
         input_(context.input),
-        draws_table_(options.layout == ConsoleLayout::kByMode ? context.step.output_mode == OutputMode::kComplete
+        whole_result_(context.step.output_mode == OutputMode::kComplete),
+        draws_table_(options.layout == ConsoleLayout::kByMode ? whole_result_
                                                               : options.layout == ConsoleLayout::kTable) {}
 
   Guarantee guarantee() const override { return {.promise = "at least once"}; }
@@ -146,13 +153,16 @@ class ConsoleSink final : public Sink {
 
   std::unique_ptr<SinkWriter> CreateWriter(int index, RowContext& context) override {
     if (!options_.print) return std::make_unique<DiscardingWriter>();
-    if (draws_table_) return std::make_unique<TableWriter>(*input_, static_cast<size_t>(options_.table_rows));
+    if (draws_table_) {
+      return std::make_unique<TableWriter>(*input_, static_cast<size_t>(options_.table_rows), whole_result_);
+    }
     return std::make_unique<ConsoleWriter>(index, std::chrono::milliseconds(options_.delay_ms), context);
   }
 
  private:
   ConsoleOptions options_;
   TablePtr input_;
+  bool whole_result_;
   bool draws_table_;
 };
 

@@ -16,7 +16,7 @@
 #include "engine/data/text.h"
 #include "engine/exactly_once/transactions.h"
 #include "engine/log.h"
-#include "engine/output/guarantee.h"
+#include "engine/output/sink_input.h"
 #include "engine/run_error.h"
 
 namespace etl {
@@ -44,7 +44,7 @@ SinkOptions WithDeadLetterDefaults(SinkOptions options, const PluginContext& con
 
 InputKinds KindsOfInput(const PluginContext& context) {
   if (!context.changes) return InputKinds::kInserts;
-  if (context.step.output_mode != OutputMode::kChanges) return InputKinds::kUpserts;
+  if (output::RulesGovernChanges(context)) return InputKinds::kUpserts;
   const auto filters_kinds = [](const StepSpec& step) { return EqualsIgnoringCase(step.plugin, "FilterRowKind"); };
   return std::ranges::any_of(context.job.steps, filters_kinds) ? InputKinds::kFilteredChanges : InputKinds::kChanges;
 }
@@ -101,9 +101,6 @@ class JdbcSink final : public Sink {
                              : "exactly once, since an exactly-once sink writes to the same file",
               .transactional = true};
     }
-    constexpr const char* kStrengthen = "is_exactly_once = true";
-    if (settings_.upserts_only)
-      return {.promise = std::string(output::kAtLeastOnceForChanges), .strengthen = kStrengthen};
     std::string_view repeated = "is stored twice";
     if (settings_.query) {
       repeated = "runs the query twice";
@@ -117,7 +114,7 @@ class JdbcSink final : public Sink {
     return {.promise =
                 fmt::format("at least once: a row that is sent again {}{}", repeated,
                             settings_.key_may_be_null && !settings_.query ? ", as it is with a null in the key" : ""),
-            .strengthen = kStrengthen};
+            .strengthen = "is_exactly_once = true"};
   }
 
   std::string target() const override {

@@ -1,21 +1,23 @@
-#include <variant>
+#include <fmt/core.h>
 
 #include "engine/output/worker_parts.h"
+#include "engine/run_error.h"
 
 namespace etl::output {
 namespace {
 
 class Materializer final : public OperatorWorker {
  public:
-  Materializer(const Keyed& input, std::monostate /*settings*/, OperatorContext& context)
-      : key_(input.key),
+  Materializer(const Keyed& input, LiveRows live, OperatorContext& context)
+      : input_(input),
+        knows_all_(live.knows_all),
         shown_(context.state().Hashed(0)),
         hidden_(context.state().Sorted(1)),
         emitter_(*input.table, context) {}
 
   void Process(const Arrival& arrival) override {
     const Batch& batch = arrival.rows;
-    encoded_.Encode(batch, key_);
+    encoded_.Encode(batch, input_.key);
     // Neighbours with one key give one change, so that an update does not delete its row for a moment.
     for (size_t row = 0; row < batch.size();) {
       const state::Key key = encoded_.KeyAt(row);
@@ -57,7 +59,8 @@ class Materializer final : public OperatorWorker {
   }
 
   void Retract(state::Key key, std::string_view row) {
-    if (row != row_) return CountHidden(key, row, -1);
+    const bool equals_shown = row == row_;
+    if (!equals_shown && (!knows_all_ || IsHidden(key, row))) return CountHidden(key, row, -1);
     has_row_ = false;
     if (!may_hide_) return;
     hidden_.Scan(key.bytes, key.bytes, [&](state::Key member, std::string_view /*count*/) {
@@ -66,7 +69,18 @@ class Materializer final : public OperatorWorker {
       return false;
     });
     may_hide_ = has_row_;
-    if (has_row_) CountHidden(key, row_, -1);
+    if (!has_row_) return;
+    if (!equals_shown) {
+      throw RunError(fmt::format(
+          "a row of {} was taken back with other values than it had, and several rows share its {}; compute values "
+          "that vary, such as NOW() or Metadata's, before the query that updates",
+          input_.table->id, KeyText(input_)));
+    }
+    CountHidden(key, row_, -1);
+  }
+
+  bool IsHidden(state::Key key, std::string_view row) {
+    return may_hide_ && hidden_.Find(scratch_.assign(key.bytes).append(row)).has_value();
   }
 
   void CountHidden(state::Key key, std::string_view row, int64_t change) {
@@ -84,7 +98,8 @@ class Materializer final : public OperatorWorker {
     }
   }
 
-  const std::vector<size_t>& key_;
+  const Keyed& input_;
+  bool knows_all_;
   state::HashMap& shown_;     // By key: kAlone or kHidesOthers, and the row that the sink has.
   state::SortedMap& hidden_;  // By key and row: how many more such rows are live.
   RowEmitter emitter_;
@@ -101,12 +116,11 @@ class Materializer final : public OperatorWorker {
 
 }  // namespace
 
-std::unique_ptr<Operator> MakeMaterializer(Keyed input, std::optional<int64_t> ttl_ms) {
+std::unique_ptr<Operator> MakeMaterializer(Keyed input, LiveRows live) {
   OperatorTraits traits = TraitsOf(input, "materializer 1", "the newest live row of each " + KeyText(input));
-  traits.ttl_ms = ttl_ms;
+  traits.ttl_ms = live.ttl_ms;
   traits.grows_with = "each row of the result";
-  return std::make_unique<OutputOperator<Materializer, std::monostate>>(std::move(input), std::monostate(),
-                                                                        std::move(traits));
+  return std::make_unique<OutputOperator<Materializer, LiveRows>>(std::move(input), live, std::move(traits));
 }
 
 }  // namespace etl::output

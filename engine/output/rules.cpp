@@ -14,14 +14,23 @@ namespace {
 
 constexpr std::string_view kGiveItAKey = "give the sink a key (primary_keys, or partition_key_fields)";
 
-/// What lies between the sink and the nearest operators or sources before it.
-struct Upstream {
-  std::string updater;
-  bool has_source = false;
-  bool has_union = false;
-  bool filters_kinds = false;
-  bool may_rewrite_key = false;  // Only Sql drops a key whose column it overwrites.
-};
+void NoteUpdater(const PlanStep& step, const EnvOptions& env, Upstream& found) {
+  const OperatorTraits& traits = step.keyed->traits();
+  // An operator whose state time frees has no time to live of its own.
+  const std::optional<int64_t> ttl_ms = traits.ttl_ms || !traits.grows_with.empty() ? traits.ttl_ms : env.state_ttl_ms;
+  if (found.updater.empty()) found.ttl_ms = ttl_ms;
+  found.ttl_ms = ttl_ms && found.ttl_ms ? std::max(ttl_ms, found.ttl_ms) : std::nullopt;
+  found.updater = step.label;
+}
+
+/// Only Sql drops a key whose column it overwrites.
+void NoteTransform(const PlanStep& step, Upstream& found) {
+  if (step.plugin == "FilterRowKind") {
+    found.filters_kinds = true;
+  } else if (step.plugin != "Sql") {
+    found.may_rewrite_key = true;
+  }
+}
 
 Upstream TraceUpstream(const Plan& plan, const TableInput& input) {
   Upstream found{.has_union = input.feeds.size() > 1};
@@ -30,24 +39,24 @@ Upstream TraceUpstream(const Plan& plan, const TableInput& input) {
   while (!open.empty()) {
     const auto [index, reaches] = open.extract(std::prev(open.end())).value();
     const PlanStep& step = plan.steps[index];
-    found.has_source = found.has_source || step.source != nullptr;
-    if (step.keyed && reaches && step.keyed->traits().yields_changes) found.updater = step.label;
+    const bool changes = reaches && step.yields_changes;
+    if (step.source) found.has_source = true;
+    if (step.source && changes) found.has_source_changes = true;
+    if (step.keyed && changes) NoteUpdater(step, plan.env, found);
     if (!step.transform) continue;
-    if (step.plugin == "FilterRowKind") {
-      found.filters_kinds = true;
-    } else if (step.plugin != "Sql") {
-      found.may_rewrite_key = true;
-    }
+    NoteTransform(step, found);
     std::ptrdiff_t feeds = 0;
     for (size_t earlier = 0; earlier < index; ++earlier) {
       const std::ptrdiff_t links = std::ranges::count(plan.steps[earlier].consumers, index);
-      if (links > 0) open.emplace(earlier, reaches && step.transform->keeps_changes());
+      if (links > 0) open.emplace(earlier, changes);
       feeds += links;
     }
     found.has_union = found.has_union || feeds > 1;
   }
   return found;
 }
+
+bool Expires(const PlanStep& step) { return step.keyed && step.keyed->traits().ttl_ms.has_value(); }
 
 std::vector<size_t> PlacesOf(const std::vector<std::string>& names, const Table& table) {
   std::vector<size_t> places;
@@ -65,17 +74,17 @@ bool StoresNothing(const Sink& sink) {
 }  // namespace
 
 Rules::Rules(const JobSpec& job, const StepSpec& block, const Plan& plan, const TableInput& input)
-    : job_(job), block_(block), table_(input.table), feeds_(input.feeds.size()), changes_(input.changes) {
-  Upstream upstream = TraceUpstream(plan, input);
-  updater_ = std::move(upstream.updater);
-  is_result_ = !upstream.has_source;
-  doubts_key_ = upstream.has_union || (upstream.may_rewrite_key && !upstream.filters_kinds && !updater_.empty());
-  filters_kinds_ = upstream.filters_kinds;
-}
+    : job_(job),
+      block_(block),
+      table_(input.table),
+      feeds_(input.feeds.size()),
+      changes_(input.changes),
+      upstream_(TraceUpstream(plan, input)),
+      expires_(job.env.state_ttl_ms.has_value() || std::ranges::any_of(plan.steps, Expires)) {}
 
 StepSpec Rules::BlockOfSink() const {
   StepSpec block = block_;
-  if (block.output_mode == OutputMode::kChanges && !updater_.empty()) block.output_mode = OutputMode::kUpdate;
+  if (block.output_mode == OutputMode::kChanges && is_updated()) block.output_mode = OutputMode::kUpdate;
   return block;
 }
 
@@ -85,36 +94,37 @@ bool Rules::repeats_result() const {
   return block_.output_mode == OutputMode::kComplete && job_.env.mode == JobMode::kStreaming;
 }
 
+bool Rules::doubts_key() const {
+  // Without its retractions, a row can be known by nothing but its key.
+  return upstream_.has_union || (upstream_.may_rewrite_key && !upstream_.filters_kinds && is_updated());
+}
+
 std::vector<Part> Rules::PartsBefore(const Sink& sink) const {
   const OutputMode mode = block_.output_mode;
-  if (mode == OutputMode::kChanges && updater_.empty()) return {};
-  Check(sink);
+  if (mode == OutputMode::kChanges && !is_updated()) return {};
+  CheckMode(sink);
+  if (changes_) CheckChanges(sink);
   if (!gives_changes()) return {};
 
   const ChangeHandling handling = sink.change_handling();
   const bool by_key = handling.kind == ChangeHandling::Kind::kByKey;
-  const std::vector<std::string> own_key = doubts_key_ || !changes_ ? std::vector<std::string>() : table_->primary_key;
-  const Keyed rows{.table = table_,
-                   .key = PlacesOf(by_key ? handling.key : own_key, *table_),
-                   .streaming = job_.env.mode == JobMode::kStreaming};
+  const std::vector<std::string> own_key = doubts_key() || !changes_ ? std::vector<std::string>() : table_->primary_key;
+  const Keyed rows{.table = table_, .key = PlacesOf(by_key ? handling.key : own_key, *table_)};
+  if (changes_ && rows.key.empty() && mode != OutputMode::kChanges) RequireRetractions();
 
   std::vector<Part> parts;
-  if (by_key && !updater_.empty() && !IsUnique(handling.key)) {
-    const auto ttl_ms = mode == OutputMode::kComplete ? std::nullopt : job_.env.state_ttl_ms;
-    parts.push_back({.name = "materialize", .keyed = MakeMaterializer(rows, ttl_ms)});
+  if (by_key && is_updated() && !IsUnique(handling.key)) {
+    RequireRetractions();
+    const LiveRows live{.ttl_ms = mode == OutputMode::kComplete ? std::nullopt : upstream_.ttl_ms,
+                        .knows_all = !expires_};
+    parts.push_back({.name = "materialize", .keyed = MakeMaterializer(rows, live)});
   }
   if (mode == OutputMode::kComplete) {
     parts.push_back({.name = "complete", .keyed = MakeWholeResult(rows, /*upserts=*/by_key)});
   } else if (mode == OutputMode::kUpdate) {
-    // A source's deletes may hold only a key, and so equal no row.
-    if (rows.key.empty() && !is_result_) {
-      Refuse(
-          "has output_mode = update, but no key says which changes of its source are of one row; give the source's "
-          "schema a primaryKey, or remove the option");
-    }
-    const Updates style{.retracts_all = is_result_ && !by_key && !filters_kinds_,
+    const Updates style{.retracts_all = !by_key && !upstream_.filters_kinds,
                         .with_old_rows = !by_key && !StoresNothing(sink),
-                        .inserts_repeat = !is_result_ || job_.env.state_ttl_ms.has_value()};
+                        .inserts_repeat = expires_};
     parts.push_back({.name = "update", .keyed = MakeUpdates(rows, style)});
   } else if (by_key && parts.empty()) {
     parts.push_back({.name = "upsert", .transform = MakeUpserts(rows.key)});
@@ -126,13 +136,18 @@ std::vector<Part> Rules::PartsBefore(const Sink& sink) const {
   return parts;
 }
 
-void Rules::Check(const Sink& sink) const {
+void Rules::CheckMode(const Sink& sink) const {
   const OutputMode mode = block_.output_mode;
   const ChangeHandling::Kind kind = sink.change_handling().kind;
-  if (mode == OutputMode::kComplete && !is_result_) {
+  if (mode == OutputMode::kComplete && upstream_.has_source) {
     Refuse(
         "has output_mode = complete, which is only for the result of a query with state, such as a GROUP BY; "
         "remove the option");
+  }
+  if (mode == OutputMode::kUpdate && upstream_.has_source_changes) {
+    Refuse(
+        "has output_mode = update, which keeps the last change of each key. That is wrong for a source's own changes, "
+        "in which a row may arrive at a key before another has left it; remove the option, to write them as they come");
   }
   if (repeats_result() && kind != ChangeHandling::Kind::kByKey && !StoresNothing(sink)) {
     Refuse(
@@ -140,11 +155,14 @@ void Rules::Check(const Sink& sink) const {
                     "again at each checkpoint. Write to the console, or to a table or a topic of plain rows and {}",
                     kGiveItAKey));
   }
-  if (!changes_) return;
+}
+
+void Rules::CheckChanges(const Sink& sink) const {
+  const ChangeHandling::Kind kind = sink.change_handling().kind;
   const std::string_view final_rows =
-      updater_.empty() ? "" : "group by a window, whose rows are final unless a sink asks for update or complete; or ";
+      is_updated() ? "group by a window, whose rows are final unless a sink asks for update or complete; or " : "";
   constexpr std::string_view kAsRows = "put a RowKindExtractor before the sink, to store each change as a row";
-  if (mode == OutputMode::kAppend) {
+  if (block_.output_mode == OutputMode::kAppend) {
     Refuse(fmt::format("has output_mode = append, but {}. Remove the option; or {}{}", Cause(), final_rows, kAsRows));
   }
   if (kind == ChangeHandling::Kind::kNone) {
@@ -153,17 +171,36 @@ void Rules::Check(const Sink& sink) const {
                     "or canal_json; or {}{}",
                     Cause(), kGiveItAKey, final_rows, kAsRows));
   }
+  if (kind == ChangeHandling::Kind::kByKey && upstream_.has_source_changes) {
+    Refuse(
+        fmt::format("gets the changes of a source beside those of {}, and cannot tell which row a delete of the source "
+                    "means; give each its own sink",
+                    upstream_.updater));
+  }
+  // A resumed query reaches its result by other changes, so it need not overwrite all that a crashed run wrote.
+  if (const Guarantee guarantee = sink.guarantee(); IsAtLeastOnce(guarantee) && !StoresNothing(sink)) {
+    Refuse(
+        fmt::format("writes at least once, but {}, so a crash could leave a row that the result does not hold; set {}",
+                    Cause(), guarantee.strengthen));
+  }
+}
+
+void Rules::RequireRetractions() const {
+  if (!upstream_.filters_kinds) return;
+  Refuse(fmt::format(
+      "has no key that is the result's own, so it needs every retraction of {}; remove the FilterRowKind between them",
+      upstream_.updater));
 }
 
 void Rules::Refuse(const std::string& why) const { throw JobError(block_.where, block_.plugin + " " + why); }
 
 std::string Rules::Cause() const {
-  return updater_.empty() ? "its source gives updates and deletes" : updater_ + " updates rows that it has given";
+  return is_updated() ? upstream_.updater + " updates rows that it has given" : "its source gives updates and deletes";
 }
 
 bool Rules::IsUnique(const std::vector<std::string>& key) const {
   const auto is_in_key = [&](const std::string& column) { return std::ranges::count(key, column) > 0; };
-  return !doubts_key_ && !table_->primary_key.empty() && std::ranges::all_of(table_->primary_key, is_in_key);
+  return !doubts_key() && !table_->primary_key.empty() && std::ranges::all_of(table_->primary_key, is_in_key);
 }
 
 }  // namespace etl::output

@@ -2,6 +2,8 @@
 
 // How a sink's output_mode meets its input, and what the plan puts between the two.
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,14 +13,25 @@
 
 namespace etl::output {
 
+/// What lies between a sink and the nearest operators or sources before it.
+struct Upstream {
+  std::string updater;            // The label of an operator whose changes reach the sink, if there is one.
+  std::optional<int64_t> ttl_ms;  // The longest for which such an operator may take a row back, if that has an end.
+  bool has_source = false;
+  bool has_source_changes = false;  // Their retractions may hold only a key, and so equal no row.
+  bool has_union = false;
+  bool filters_kinds = false;    // A step may drop retractions.
+  bool may_rewrite_key = false;  // A step may overwrite a column of the key, and still call it the key.
+};
+
 /// One table that reaches a sink block.
 class Rules {
  public:
   /// `plan` holds the steps before the sink. The job and the block must outlive the rules.
   Rules(const JobSpec& job, const StepSpec& block, const Plan& plan, const TableInput& input);
 
-  /// The block from which to construct the sink. If it names no mode and a query updates its rows, it has kUpdate. So
-  /// in any mode but kChanges a sink with a key gets no -U, and one without need not refuse changes itself.
+  /// The block from which to construct the sink. If it names no mode and a query updates its rows, it has kUpdate,
+  /// which RulesGovernChanges tells the sink.
   StepSpec BlockOfSink() const;
   /// Whether the sink gets updates and deletes.
   bool gives_changes() const;
@@ -28,10 +41,16 @@ class Rules {
   std::vector<Part> PartsBefore(const Sink& sink) const;
 
  private:
-  void Check(const Sink& sink) const;
+  void CheckMode(const Sink& sink) const;
+  void CheckChanges(const Sink& sink) const;
+  /// For a step that finds the rows that are taken back by their values.
+  void RequireRetractions() const;
   [[noreturn]] void Refuse(const std::string& why) const;
   std::string Cause() const;
   bool repeats_result() const;
+  bool is_updated() const { return !upstream_.updater.empty(); }
+  /// Whether several rows may share the table's primary key.
+  bool doubts_key() const;
   /// Whether there is one row at most for each value of the key, and its changes come in order.
   bool IsUnique(const std::vector<std::string>& key) const;
 
@@ -40,10 +59,8 @@ class Rules {
   TablePtr table_;
   size_t feeds_;
   bool changes_;
-  std::string updater_;         // The label of an operator whose changes reach the sink, if there is one.
-  bool is_result_ = true;       // Every row comes from an operator.
-  bool doubts_key_ = false;     // Several rows may share the table's primary key.
-  bool filters_kinds_ = false;  // A step on the way may drop retractions.
+  Upstream upstream_;
+  bool expires_;  // Some state of the job has a time to live, so an insert may repeat and a retraction find nothing.
 };
 
 }  // namespace etl::output

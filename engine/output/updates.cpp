@@ -84,8 +84,7 @@ class UpdateWorker final : public HoldingWorker {
 
 std::unique_ptr<Operator> MakeUpdates(Keyed input, Updates style) {
   OperatorTraits traits = TraitsOf(input, "updates 1", "at each checkpoint, the last change of each " + KeyText(input));
-  // A stream's checkpoints find it empty, so they fit any input.
-  if (input.streaming) traits.signature = "updates 1";
+  traits.signature = "updates 1";  // Checkpoints find it empty, so they fit any input.
   return std::make_unique<OutputOperator<UpdateWorker, Updates>>(std::move(input), style, std::move(traits));
 }
 

@@ -10,11 +10,14 @@ class WholeResultWorker final : public HoldingWorker {
         upserts_(upserts),
         tables_(context.state()),
         rows_(tables_.Sorted(kRows)),
+        first_(tables_.Hashed(kFirst)),
         gone_(&tables_.Hashed(kGone)) {}
 
  private:
-  static constexpr state::TableId kRows = 0;  // By key, the row. Without a key: by row, its count.
-  static constexpr state::TableId kGone = 1;  // By key, a row that was retracted since the last checkpoint.
+  static constexpr state::TableId kRows = 0;   // By key, the row. Without a key: by row, its count.
+  static constexpr state::TableId kGone = 1;   // By key, a row that was retracted since the last checkpoint.
+  static constexpr state::TableId kFirst = 2;  // The first row of the result, as it was last given.
+  static constexpr std::string_view kFirstKey = "first";
 
   void Hold(RowKind kind, state::Key key, std::string_view row) override {
     key.group = group_;
@@ -32,18 +35,31 @@ class WholeResultWorker final : public HoldingWorker {
     gone_ = &tables_.Hashed(kGone);
 
     const RowKind kind = upserts_ ? RowKind::kUpdateAfter : RowKind::kInsert;
+    std::optional<std::string> first;
     rows_.Scan("", "", [&](state::Key key, std::string_view value) {
-      for (int64_t left = has_key() ? 1 : CountIn(value); left > 0; --left) {
-        emitter.Add(kind, has_key() ? value : key.bytes);
-      }
+      const std::string_view row = has_key() ? value : key.bytes;
+      if (!first) first = row;
+      for (int64_t left = has_key() ? 1 : CountIn(value); left > 0; --left) emitter.Add(kind, row);
       return true;
     });
+    if (!upserts_) MarkIfEmptied(first, emitter);
+  }
+
+  /// To give no row would say that nothing has changed.
+  void MarkIfEmptied(const std::optional<std::string>& first, RowEmitter& emitter) {
+    const state::Key key{kFirstKey, group_};
+    if (first) return first_.Put(key, *first);
+    const auto former = first_.Find(key.bytes);
+    if (!former) return;
+    emitter.Add(RowKind::kDelete, *former);
+    first_.Erase(key);
   }
 
   bool upserts_;
   state::KeyGroup group_ = state::GroupOf("");  // That of rows which are routed by no key.
   state::Tables& tables_;
   state::SortedMap& rows_;
+  state::HashMap& first_;
   state::HashMap* gone_;
 };
 

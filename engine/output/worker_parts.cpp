@@ -76,14 +76,10 @@ void HoldingWorker::Process(const Arrival& arrival) {
 }
 
 void HoldingWorker::Advance(int64_t watermark) {
-  if (watermark != kEndOfTime) return;
-  changed_ = changed_ || !input_.streaming;  // An earlier run may have held rows.
-  ReleaseIfChanged();
+  if (watermark == kEndOfTime) ReleaseIfChanged();
 }
 
-void HoldingWorker::OnCheckpoint() {
-  if (input_.streaming) ReleaseIfChanged();
-}
+void HoldingWorker::OnCheckpoint() { ReleaseIfChanged(); }
 
 void HoldingWorker::ReleaseIfChanged() {
   if (!std::exchange(changed_, false)) return;

@@ -91,7 +91,7 @@ class HoldingWorker : public OperatorWorker {
   const Keyed& input_;
   RowEmitter emitter_;
   KeysAndRows encoded_;
-  bool changed_ = false;  // Is false at each checkpoint of a stream, so it need not be saved.
+  bool changed_ = false;  // Is false at each checkpoint, so it need not be saved.
 };
 
 }  // namespace etl::output

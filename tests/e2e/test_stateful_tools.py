@@ -104,8 +104,8 @@ def test_a_test_can_expect_a_late_row_among_the_dead_letters(engine):
         CONSOLE,
         "Console { output_mode = update }",
         "Console { output_mode = complete }",
-        KEYED_TABLE % "",
-        KEYED_TABLE % "output_mode = complete",
+        KEYED_TABLE % "is_exactly_once = true",
+        KEYED_TABLE % "is_exactly_once = true, output_mode = complete",
     ],
 )
 def test_a_test_compares_a_result_that_changes_as_its_final_rows(engine, sink):

@@ -9,6 +9,7 @@
 #include "config/spelling.h"
 #include "config/suggest.h"
 #include "engine/data/text.h"
+#include "engine/output/sink_input.h"
 #include "engine/plugin/placeholders.h"
 
 namespace etl::file {
@@ -216,7 +217,7 @@ SinkSettings::SinkSettings(const SinkOptions& options, const PluginContext& cont
              charset.is_utf8() && row_delimiter == "\n";
   if (context.dead_letters) CheckDeadLetterSettings(*this, options, *context.input);
   if (empties_folder()) ProtectInputs(options, path, context.job);
-  if (context.changes && !format->writes_changes() && context.step.output_mode == OutputMode::kChanges) {
+  if (context.changes && !format->writes_changes() && !output::RulesGovernChanges(context)) {
     context.warnings.Add(
         options.format.where,
         "the input may hold updates and deletes, which this format writes as if they were inserts; use "

@@ -13,7 +13,6 @@
 #include "connectors/kafka/sink/topic_scan.h"
 #include "connectors/kafka/sink/transactional_topic.h"
 #include "engine/exactly_once/transactions.h"
-#include "engine/output/guarantee.h"
 
 namespace etl::kafka {
 namespace {
@@ -53,15 +52,10 @@ class AtLeastOnceWriter final : public SinkWriter {
 class KafkaSink final : public Sink {
  public:
   KafkaSink(const SinkOptions& options, const PluginContext& context)
-      : format_(options),
-        settings_(ResolveSinkSettings(options, context)),
-        takes_result_(context.changes && context.step.output_mode != OutputMode::kChanges) {}
+      : format_(options), settings_(ResolveSinkSettings(options, context)) {}
 
   Guarantee guarantee() const override {
-    if (!settings_.exactly_once) {
-      return {.promise = std::string(takes_result_ ? output::kAtLeastOnceForChanges : "at least once"),
-              .strengthen = "semantics = EXACTLY_ONCE"};
-    }
+    if (!settings_.exactly_once) return {.promise = "at least once", .strengthen = "semantics = EXACTLY_ONCE"};
     return {.promise = "exactly once for consumers with isolation.level = read_committed", .transactional = true};
   }
 
@@ -140,7 +134,6 @@ class KafkaSink final : public Sink {
 
   const BinaryFormatOptions format_;
   const SinkSettings settings_;
-  const bool takes_result_;  // One that changes.
 
   // Set by Open.
   size_t writer_bytes_ = 0;

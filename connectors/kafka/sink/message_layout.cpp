@@ -10,6 +10,7 @@
 #include "connectors/kafka/message_columns.h"
 #include "connectors/kafka/sink/settings.h"
 #include "engine/data/text.h"
+#include "engine/output/sink_input.h"
 
 namespace etl::kafka {
 namespace {
@@ -133,7 +134,7 @@ MessageLayout ResolveLayout(const SinkOptions& options, const std::string& topic
   }
   CheckPlacement(options, layout);
 
-  const bool upserts = context.changes && context.step.output_mode != OutputMode::kChanges;
+  const bool upserts = output::RulesGovernChanges(context);
   const FormatContext format_context{Medium::kMessages, topic, context.warnings};
   if (!layout.value_column) {
     layout.value_format =

@@ -9,6 +9,7 @@
 
 #include "../runtime/memory_file_system.h"
 #include "engine/data/column_builder.h"
+#include "engine/run_error.h"
 #include "engine/state/store.h"
 
 namespace etl::output {
@@ -87,7 +88,7 @@ class Host final : public OperatorContext {
 };
 
 TEST(MaterializerTest, AnOvertakenRetractionDeletesNothing) {
-  Host host(MakeMaterializer(Pairs(), std::nullopt));
+  Host host(MakeMaterializer(Pairs(), {}));
   EXPECT_EQ(host.Feed({{kInsert, 1, 10}}).TakeLines(), Lines{"+I 1 10"});
   EXPECT_EQ(host.Feed({{kUpdateAfter, 1, 20}}).TakeLines(), Lines{"+U 1 20"});
   EXPECT_EQ(host.Feed({{kUpdateBefore, 1, 10}}).TakeLines(), Lines{});
@@ -96,10 +97,23 @@ TEST(MaterializerTest, AnOvertakenRetractionDeletesNothing) {
   EXPECT_EQ(host.Feed({{kDelete, 2, 5}}).TakeLines(), Lines{"-D 2 5"});
 }
 
+TEST(MaterializerTest, ARetractionWithOtherValuesIsOfTheOnlyRowOfItsKey) {
+  Host host(MakeMaterializer(Pairs(), {.knows_all = true}));
+  host.Feed({{kInsert, 1, 10}, {kInsert, 1, 20}, {kDelete, 1, 10}}).Take();
+  EXPECT_EQ(host.Feed({{kDelete, 1, 21}}).TakeLines(), Lines{"-D 1 20"});
+  host.Feed({{kInsert, 1, 10}, {kInsert, 1, 20}});
+  EXPECT_THROW(host.Feed({{kDelete, 1, 21}}), RunError);
+}
+
+TEST(MaterializerTest, ARetractionOfARowThatMayHaveExpiredDeletesNoOther) {
+  Host host(MakeMaterializer(Pairs(), {}));
+  EXPECT_EQ(host.Feed({{kInsert, 1, 20}, {kDelete, 1, 10}}).TakeLines(), Lines{"+I 1 20"});
+}
+
 TEST(MaterializerTest, TheTargetAlwaysHoldsALiveRowOfEachKey) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     std::mt19937 chance(seed);
-    Host host(MakeMaterializer(Pairs(), std::nullopt));
+    Host host(MakeMaterializer(Pairs(), {.knows_all = seed % 2 == 0}));
     std::map<int64_t, std::multiset<int64_t>> live;
     std::map<int64_t, int64_t> target;
     for (int round = 0; round < 200; ++round) {
