@@ -25,7 +25,6 @@ constexpr std::array<DurationUnit, 5> kDurationUnits = {{{86'400'000, "day", "da
                                                          {1, "millisecond", "milli", "ms"}}};
 
 std::optional<int64_t> MillisInUnit(std::string_view word) {
-  if (word.empty()) return 1;
   const std::string_view singular = word.ends_with('s') ? word.substr(0, word.size() - 1) : word;
   for (const DurationUnit& unit : kDurationUnits) {
     if (word == unit.symbol || singular == unit.name || singular == unit.short_name) return unit.ms;
@@ -33,15 +32,29 @@ std::optional<int64_t> MillisInUnit(std::string_view word) {
   return std::nullopt;
 }
 
+/// Takes the text's beginning up to that place, without the blanks around it.
+std::string TakeUpTo(std::string& text, size_t end) {
+  std::string taken(absl::StripAsciiWhitespace(text.substr(0, end)));
+  text.erase(0, end);
+  return taken;
+}
+
 }  // namespace
 
 std::optional<int64_t> ParseDuration(std::string_view text) {
-  const std::string lower = absl::AsciiStrToLower(absl::StripAsciiWhitespace(std::string(text)));
-  const size_t digits = std::min(lower.find_first_not_of("0123456789."), lower.size());
-  const std::optional<int64_t> unit = MillisInUnit(std::string(absl::StripAsciiWhitespace(lower.substr(digits))));
-  double count = 0;
-  if (!unit || !absl::SimpleAtod(lower.substr(0, digits), &count)) return std::nullopt;
-  const double ms = count * static_cast<double>(*unit);
+  constexpr std::string_view kDigits = "0123456789.";
+  std::string rest = absl::AsciiStrToLower(absl::StripAsciiWhitespace(std::string(text)));
+  const bool is_bare = rest.find_first_not_of(kDigits) == std::string::npos;
+  if (is_bare) rest += "ms";
+  if (rest.starts_with("pt") && rest.size() > 2) rest.erase(0, 2);
+  double ms = 0;
+  while (!rest.empty()) {
+    double count = 0;
+    if (!absl::SimpleAtod(TakeUpTo(rest, rest.find_first_not_of(kDigits)), &count)) return std::nullopt;
+    const std::optional<int64_t> unit = MillisInUnit(TakeUpTo(rest, rest.find_first_of(kDigits)));
+    if (!unit) return std::nullopt;
+    ms += count * static_cast<double>(*unit);
+  }
   constexpr double kRoundingError = 1e-3;  // As in 1.1 * 1000.
   if (ms > static_cast<double>(kLongestDurationMs) || std::abs(ms - std::round(ms)) > kRoundingError) {
     return std::nullopt;

@@ -22,8 +22,8 @@ struct Duration {
 /// One that may not be zero.
 struct PositiveDuration : Duration {};
 
-/// Reads "1 minute", "500 ms", "1.5h" or a bare number of milliseconds, in any letter case. Nothing unless it is a
-/// whole number of milliseconds from 0 to kLongestDurationMs.
+/// Reads "1 minute", "500 ms", "1.5h", "1m30s", "PT1M30S" or a bare number of milliseconds, in any letter case.
+/// Nothing unless it is a whole number of milliseconds from 0 to kLongestDurationMs.
 std::optional<int64_t> ParseDuration(std::string_view text);
 
 /// In the largest unit that divides it: "90 seconds".

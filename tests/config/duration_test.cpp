@@ -17,13 +17,16 @@ TEST(Duration, TakesTheCommonSpellings) {
                                                         {"1.1 s", 1100},
                                                         {"1.5 hours", 5'400'000},
                                                         {"2 DAYS", 172'800'000},
-                                                        {"3 millis", 3}};
+                                                        {"3 millis", 3},
+                                                        {"1 h 30 m", 5'400'000},
+                                                        {"PT1M30S", 90'000},
+                                                        {"10MS", 10}};
   for (const auto& [text, ms] : cases) EXPECT_EQ(ParseDuration(text), ms) << text;
 }
 
 TEST(Duration, RefusesAllElse) {
   for (const char* text :
-       {"", "s", "-1 s", "0.5", "1.2.3 s", "1e3", "1 month", "1 h 30 m", "nan", "36501 d", "5 mss"}) {
+       {"", "s", "-1 s", "0.5", "1.2.3 s", "1e3", "1 month", "1 h 30", "PT", "PT5", "nan", "36501 d", "5 mss"}) {
     EXPECT_EQ(ParseDuration(text), std::nullopt) << text;
   }
 }

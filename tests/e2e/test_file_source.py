@@ -186,6 +186,7 @@ def test_a_fault_is_named_with_its_place_and_leaves_no_output(engine, tmp_path, 
         ("read_columns = [S]", 'did you mean "s"'),
         ("discovery_mode = continuous", "needs job.mode = STREAMING"),
         ("scan_interval = soon", "not a duration"),
+        ("scan_interval = 10", "not a duration with a unit"),
     ],
 )
 def test_a_wrong_option_is_refused_by_check(engine, options, cause):

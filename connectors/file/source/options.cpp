@@ -1,9 +1,9 @@
 #include "connectors/file/source/options.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/time/time.h>
 #include <fmt/core.h>
 
+#include "config/duration.h"
 #include "engine/data/text.h"
 
 namespace etl::file {
@@ -126,18 +126,14 @@ std::vector<SourceOptions> OptionsOfTables(const SourceOptions& options, const P
 }
 
 std::chrono::milliseconds ReadDuration(const Located<std::string>& option) {
-  std::string text = absl::AsciiStrToLower(option.value);
-  if (text.starts_with("pt")) text.erase(0, 2);
-  const bool in_days = text.ends_with('d');
-  if (in_days) text.back() = 'h';
-  absl::Duration duration;
-  const bool parsed = absl::ParseDuration(text, &duration);
-  if (in_days) duration *= 24;
-  if (!parsed || duration < absl::ZeroDuration() || duration > absl::Hours(24 * 365)) {
+  const std::optional<int64_t> ms = ParseDuration(option.value);
+  // A bare number is refused, since these options are mostly written in seconds.
+  if (!ms || (*ms != 0 && absl::ascii_isdigit(option.value.back()))) {
     throw JobError(option.where,
-                   fmt::format("{} is not a duration of at most a year, such as 500MS or 10S", Excerpt(option.value)));
+                   fmt::format("{} is not a duration with a unit and of up to 100 years, such as 500MS or 10S",
+                               Excerpt(option.value)));
   }
-  return absl::ToChronoMilliseconds(duration);
+  return std::chrono::milliseconds(*ms);
 }
 
 }  // namespace etl::file

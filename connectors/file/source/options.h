@@ -46,7 +46,7 @@ OptionSpec<SourceOptions> SourceSpec();
 /// One for each table. An entry of `tables_configs` takes what it leaves out from the block. Throws JobError.
 std::vector<SourceOptions> OptionsOfTables(const SourceOptions& options, const PluginContext& context);
 
-/// Reads "500MS", "10S", "5M", "1H" or "7D" in any letter case, and "PT1M30S". Throws JobError.
+/// As ParseDuration, but it needs a unit. Throws JobError.
 std::chrono::milliseconds ReadDuration(const Located<std::string>& option);
 
 }  // namespace etl::file
