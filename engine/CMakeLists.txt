@@ -125,6 +125,7 @@ etl_add_library(
           state/spill.cpp
           state/spill_folder.cpp
           runtime/watermark_tracker.cpp
+          runtime/sender_times.cpp
           output/materializer.cpp
           output/rules.cpp
           output/updates.cpp

@@ -39,7 +39,7 @@ void Chain::PassRows(const Batch& batch, Branch branch, std::string_view part) {
   Forward(head(), rows, way_, branch);
 }
 
-void Chain::PassWatermark(Watermark watermark) {
+void Chain::PassWatermark(const Watermark& watermark) {
   for (Stage& stage : stages_) {
     for (KeyedSender& port : stage.ports) port.Send(watermark);
   }

@@ -42,7 +42,7 @@ class Chain : public Worker {
 
   /// `part` is as SourceReader::Part.
   void PassRows(const Batch& batch, Branch branch = {}, std::string_view part = {});
-  void PassWatermark(Watermark watermark);
+  void PassWatermark(const Watermark& watermark);
   /// Closes the epoch. The report has what the head adds to it.
   void PassBarrier(Barrier barrier, EpochReport report = {});
   /// Returns when to be called again.

@@ -16,7 +16,10 @@ namespace {
 
 /// A split whose position is forgotten loses its time too.
 void MoveEventTimes(EventTimes& times, const EventTimes& moved, const Positions& positions) {
-  for (const auto& [split, time] : moved) times[split] = time;
+  for (const auto& [split, time] : moved) {
+    int64_t& known = times.try_emplace(split, time).first->second;
+    known = split.empty() ? std::max(known, time) : time;
+  }
   for (const auto& [split, position] : positions) {
     if (position.empty()) times.erase(split);
   }
@@ -135,7 +138,7 @@ void Coordinator::Decide(Epoch epoch) {
   }
   for (auto& [source, times] : manifest.event_times) {
     const Positions& known = manifest.positions[source];
-    std::erase_if(times, [&](const auto& split) { return !known.contains(split.first); });
+    std::erase_if(times, [&](const auto& split) { return !split.first.empty() && !known.contains(split.first); });
   }
   if (run_.state) run_.state->Describe(manifest);
   for (auto& [sink, prepared] : report_.writes) {

@@ -11,14 +11,28 @@
 namespace etl {
 namespace {
 
-/// Whether every source that reaches the later step reaches the earlier one too.
-bool HearsAllSourcesOf(const Plan& plan, size_t earlier, size_t later) {
-  for (size_t source = 0; source < later; ++source) {
-    if (!plan.steps[source].source) continue;
-    const std::vector<bool> reached = ReachedFrom(plan.steps, source);
-    if (reached[later] && !reached[earlier]) return false;
+std::vector<size_t> SourcesOf(const Plan& plan, size_t step) {
+  std::vector<size_t> sources;
+  for (size_t source = 0; source < step; ++source) {
+    if (plan.steps[source].source && ReachedFrom(plan.steps, source)[step]) sources.push_back(source);
   }
-  return true;
+  return sources;
+}
+
+/// What the operator at `step` must know of one that sends to it, or of a lane.
+SenderTimes::Sender DescribeSender(RunState& run, size_t head, size_t step) {
+  const PlanStep& from = run.plan.steps[head];
+  SenderTimes::Sender sender;
+  if (from.keyed) {
+    sender.sources = SourcesOf(run.plan, head);
+    sender.always_holds = sender.sources == SourcesOf(run.plan, step);
+  } else if (from.watermark) {
+    if (!from.watermark->idle_timeout_ms) sender.steady_source = head;
+    for (const auto& [split, time] : run.manifest.event_times[from.name]) {
+      sender.reached_before = std::max(sender.reached_before, time - from.watermark->delay_ms);
+    }
+  }
+  return sender;
 }
 
 }  // namespace
@@ -139,11 +153,9 @@ void Dataflow::ConnectOperator(size_t step, size_t feed, Draft& draft) {
   const PlanStep& keyed = plan_.steps[step];
   Junction& junction = junctions_.at(step);
   const auto port = static_cast<size_t>(std::ranges::find(keyed.ports, feed) - keyed.ports.begin());
-  const bool always_holds = plan_.steps[draft.head].keyed && HearsAllSourcesOf(plan_, draft.head, step);
-  const std::optional<WatermarkSpec>& watermark = plan_.steps[draft.head].watermark;
-  const bool is_steady = watermark && !watermark->idle_timeout_ms;
-  junction.keyed_senders.push_back(
-      {port, draft.team, always_holds, is_steady ? std::optional(draft.head) : std::nullopt});
+  SenderTimes::Sender& sender = junction.keyed_senders.emplace_back(DescribeSender(run_, draft.head, step));
+  sender.port = port;
+  sender.team = draft.team;
   draft.stages[step].ports.emplace_back(keyed, plan_.env, port, junction.connected++, junction.inboxes, draft.budget);
 }
 

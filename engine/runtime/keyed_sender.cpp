@@ -21,7 +21,7 @@ KeyedSender::KeyedSender(const PlanStep& step, const EnvOptions& env, size_t por
 }
 
 size_t KeyedSender::Send(const Batch& batch, const std::stop_token& failed, Timer& blocked) {
-  if (sent_.idle) Send(Watermark{.ms = sent_.ms});
+  if (sent_.idle) Send(Watermark{.ms = sent_.ms, .wakings = sent_.wakings});
   const std::optional<Batch> combined = Combine(batch);
   const Batch& rows = combined ? *combined : batch;
   if (rows.empty()) return 0;
@@ -39,8 +39,9 @@ size_t KeyedSender::Send(const Batch& batch, const std::stop_token& failed, Time
   return rows.size();
 }
 
-void KeyedSender::Send(Watermark watermark) {
-  if (std::exchange(sent_, watermark) == watermark) return;
+void KeyedSender::Send(const Watermark& watermark) {
+  if (sent_ == watermark) return;
+  sent_ = watermark;
   for (Inbox* inbox : inboxes_) inbox->Push(index_, {.watermark = watermark});
 }
 

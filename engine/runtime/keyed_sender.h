@@ -26,7 +26,7 @@ class KeyedSender {
   /// Returns how many rows it made of them.
   size_t Send(const Batch& batch, const std::stop_token& failed, Timer& blocked);
   /// Does nothing if the workers know it already.
-  void Send(Watermark watermark);
+  void Send(const Watermark& watermark);
   void Send(Barrier barrier);
 
  private:

@@ -50,7 +50,10 @@ bool Lane::Read(Deadline deadline) {
     input_.pacer.Charge(*batch, Clock::now());
     reader.LimitBatch(input_.pacer.batch_rows());
   }
-  if (tracker && !batch->empty()) batch = StampTimes(*tracker, *batch);
+  if (tracker && !batch->empty()) {
+    if (announced_ && announced_->idle) Announce({.ms = announced_->ms});
+    batch = StampTimes(*tracker, *batch);
+  }
   PassRows(*batch, reader.Branch(), reader.Part());
   if (tracker) {
     Enter(head());
@@ -69,6 +72,10 @@ Batch Lane::StampTimes(WatermarkTracker& tracker, const Batch& batch) {
 }
 
 void Lane::Announce(Watermark watermark) {
+  if (announced_) watermark.wakings = announced_->wakings;
+  if (announced_ && announced_->idle && !watermark.idle) {
+    watermark.wakings = std::make_shared<const Wakings>(Wakings{{{input_.source, input_.index}, ++wakings_}});
+  }
   PassWatermark(watermark);
   if (!input_.tracker || std::exchange(announced_, watermark) == watermark) return;
   head().ledger().monitor().NoteWatermark(input_.source, input_.index,

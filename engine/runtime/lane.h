@@ -36,6 +36,7 @@ class Lane final : public Chain {
 
   Input input_;
   std::optional<Watermark> announced_;
+  int64_t wakings_ = 0;
 };
 
 }  // namespace etl

@@ -18,8 +18,9 @@
 namespace etl {
 namespace {
 
-/// The machine's clock may be set while a worker waits for it.
-constexpr int64_t kLongestClockWaitMs = 1000;
+/// A worker that goes by the clock wakes at each multiple of this, even without a timer: the operators after it wait
+/// for its watermark, and the machine's clock may be set meanwhile.
+constexpr int64_t kClockTickMs = 1000;
 
 /// In the process's zone, as PROCTIME() has it.
 int64_t WallClockMillis() {
@@ -27,6 +28,8 @@ int64_t WallClockMillis() {
   const absl::Time now = absl::Now();
   return absl::ToUnixMillis(now) + int64_t{zone.At(now).offset} * 1000;
 }
+
+std::string PlaceOf(const Origin& origin) { return origin.split != nullptr ? origin.Describe() : "a record"; }
 
 std::vector<RowKind> KindsOfRows(const Batch& rows) {
   std::vector<RowKind> kinds;
@@ -90,11 +93,11 @@ void OperatorHost::Run() {
 }
 
 Deadline OperatorHost::NextWake() {
-  const std::optional<int64_t> timer = traits_.goes_by_clock && !ended_ ? worker_->NextTimer() : std::nullopt;
   const Deadline tick = TickWriters();
-  if (!timer) return tick;
+  if (!traits_.goes_by_clock || ended_) return tick;
   const int64_t now = WallClockMillis();
-  const int64_t due = std::clamp(*timer, now, now + kLongestClockWaitMs) + 1;
+  const int64_t last_of_tick = (FloorDivide(now, kClockTickMs) + 1) * kClockTickMs - 1;
+  const int64_t due = std::clamp(worker_->NextTimer().value_or(kEndOfTime), now, last_of_tick) + 1;
   return std::min(tick, Clock::now() + std::chrono::milliseconds(due - now));
 }
 
@@ -109,8 +112,13 @@ void OperatorHost::Take(const Inbox::Message& message) {
     idle_ = lowest.idle;
     AdvanceTo(lowest.ms);
   } else if (!message.batch.empty()) {
+    if (gave_final_rows_) {
+      throw RunError(fmt::format(
+          "{}: {} gave its final rows before the job was interrupted, and cannot take more input. Begin again with "
+          "`etl-engine checkpoint rewind --to-epoch 0`",
+          PlaceOf(message.batch.origin(0)), head().step().label));
+    }
     head().CountTaken(message.batch.size());
-    gave_final_rows_ = false;
     // The stamps of rows speak of event time, which must not move the clock.
     others_ = traits_.goes_by_clock ? kBeginningOfTime : senders_.LowestWithout(message.sender);
     worker_->Process({senders_.port(message.sender), message.batch, message.combined, watermark_, others_});
@@ -137,7 +145,8 @@ void OperatorHost::Finish() {
 
 void OperatorHost::Announce() {
   const Watermark own{ended_ ? kEndOfTime : watermark_, idle_};
-  PassWatermark({Lagged(own.ms), own.idle});
+  // In a batch job only the end closes a window, so the clock must not pass for a watermark.
+  if (env_.mode == JobMode::kStreaming || ended_) PassWatermark({Lagged(own.ms), own.idle, senders_.wakings()});
   if (std::exchange(announced_, own) == own) return;
   head().ledger().monitor().NoteWatermark(input_.step, input_.index, own.idle ? std::nullopt : std::optional(own.ms));
 }
@@ -205,8 +214,7 @@ void OperatorHost::DropLate(const Origin& origin, int64_t time_ms, int64_t water
   if (env_.rejects_late_rows) {
     head().Reject(origin, cause());
   } else if (std::bit_width(count) > std::bit_width(before)) {  // Each time that the count has doubled.
-    LogWarning("{}: {} dropped the row ({} so far): {}", origin.split != nullptr ? origin.Describe() : "a record",
-               head().step().label, count, cause());
+    LogWarning("{}: {} dropped the row ({} so far): {}", PlaceOf(origin), head().step().label, count, cause());
   }
 }
 

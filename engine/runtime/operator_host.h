@@ -62,7 +62,7 @@ class OperatorHost final : public Chain, private OperatorContext {
   int64_t others_ = kEndOfTime;           // Of the current arrival.
   bool idle_ = false;
   bool ended_ = false;
-  bool gave_final_rows_;  // In a batch job, for all rows that it has had, perhaps in an earlier run.
+  bool gave_final_rows_;  // In a batch job, perhaps in an earlier run. It then takes no more.
   std::optional<Watermark> announced_;
   state::Usage metered_;
 };

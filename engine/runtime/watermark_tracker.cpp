@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "engine/data/event_time_text.h"
 #include "engine/plan/plan.h"
 #include "engine/plan/time_field.h"
 
@@ -37,6 +38,7 @@ Batch WithWatermarks(const Batch& batch, std::span<const std::pair<size_t, int64
 class LaneWatermark final : public WatermarkTracker {
  public:
   LaneWatermark(WatermarkSpec spec, EventTimes saved) : spec_(std::move(spec)), saved_(std::move(saved)) {
+    saved_.erase("");  // Another lane's splits may have made it, so only the operators go by it.
     Follow({OpenSplit()});
   }
 
@@ -70,6 +72,7 @@ class LaneWatermark final : public WatermarkTracker {
     for (const Followed& split : splits_) {
       if (!is_opaque_ && split.greatest != kBeginningOfTime) times[split.name] = split.greatest;
     }
+    if (latest_ != kBeginningOfTime) times[""] = latest_;
     return times;
   }
 
@@ -102,7 +105,7 @@ class LaneWatermark final : public WatermarkTracker {
     }
     for (; row < batch.size() && batch.origin(row).split == origin; ++row) {
       const std::optional<int64_t> time = EventTimeAt(times, row);
-      if (!time) [[unlikely]] {
+      if (!time || !FitsTimestamp(*time)) [[unlikely]] {
         errors.Add(row, CauseOfNoTime(times, row));
         continue;
       }
@@ -122,8 +125,8 @@ class LaneWatermark final : public WatermarkTracker {
 
   std::string CauseOfNoTime(const Column& times, size_t row) const {
     if (times.IsNull(row)) return fmt::format("the event time \"{}\" is null", spec_.field);
-    return fmt::format("the event time \"{}\" is {}, which is too large for milliseconds since 1970", spec_.field,
-                       times.Get<int64_t>(row));
+    return fmt::format("the event time \"{}\" is {}, which as milliseconds since 1970 is outside the years 1 to 9999",
+                       spec_.field, times.Get<int64_t>(row));
   }
 
   void RaiseTo(int64_t time) {

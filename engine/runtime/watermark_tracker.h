@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/data/event_time.h"
@@ -14,15 +15,20 @@ namespace etl {
 
 struct PlanStep;
 
+/// How often each lane has ceased to be idle, by its source's step and its place among that source's lanes.
+using Wakings = std::map<std::pair<size_t, int>, int64_t>;
+
 /// How far event time has come on one thread. It travels in band, behind the rows that raised it.
 struct Watermark {
-  int64_t ms = kBeginningOfTime;  // Never falls.
-  bool idle = false;              // The sender holds nobody back, until it says otherwise or sends a row.
+  int64_t ms = kBeginningOfTime;           // Never falls.
+  bool idle = false;                       // The sender holds nobody back, until it says otherwise or sends a row.
+  std::shared_ptr<const Wakings> wakings;  // Those that the sender has heard of; null for none.
 
   friend bool operator==(const Watermark&, const Watermark&) = default;
 };
 
-/// The greatest event time that each split has shown, by its name.
+/// The greatest event time that each split has shown, by its name. Under the empty name is the greatest of all,
+/// which outlasts the splits.
 using EventTimes = std::map<std::string, int64_t>;
 
 /// Follows the event time of the splits of one lane, and is used by its thread.

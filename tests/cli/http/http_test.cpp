@@ -90,6 +90,37 @@ TEST(Trend, FindsTheBottleneck) {
   }
 }
 
+TEST(Trend, FindsTheBottleneckAroundAnOperator) {
+  const struct {
+    const char* why;
+    std::vector<double> busy;
+    std::vector<double> blocked;
+    std::optional<size_t> want;
+  } cases[] = {
+      {"an operator takes no time from the source's thread", {0.5, 0.5, 0.1, 0.1}, {0, 0, 0, 0}, std::nullopt},
+      {"an operator that blocks the source", {0.2, 0.8, 0.1, 0.1}, {0.8, 0, 0, 0}, 1},
+      {"a step on the operator's thread", {0.2, 0.2, 0.8, 0.1}, {0.8, 0, 0, 0}, 2},
+      {"a sink that blocks the operator, and so the source", {0.1, 0.1, 0.1, 1}, {0.9, 0, 0.8, 0}, 3},
+      {"a source that the operator waits for", {1, 0.3, 0.1, 0.1}, {0, 0, 0, 0}, 0},
+  };
+  for (const auto& c : cases) {
+    SCOPED_TRACE(c.why);
+    JobStatus status = Chain(/*queued=*/true);
+    status.steps[3] = status.steps[2];
+    status.steps[2] = {.name = "select", .kind = StepKind::kTransform, .consumers = {3}, .threads = 2};
+    status.steps[1].queued = status.steps[1].keeps_state = true;
+    Trend trend;
+    trend.Add(status, 0);
+    status.seconds = 1;
+    for (size_t step = 0; step < c.busy.size(); ++step) {
+      status.steps[step].busy_seconds = c.busy[step] * status.steps[step].threads;
+      status.steps[step].blocked_seconds = c.blocked[step] * status.steps[step].threads;
+    }
+    trend.Add(status, 0);
+    EXPECT_EQ(trend.bottleneck(), c.want);
+  }
+}
+
 TEST(Trend, CountsTheRowsOfTheSecondInWhichTheJobWasPlanned) {
   Trend trend;
   for (const double seconds : {0, 1, 2}) trend.Add({.seconds = seconds}, 0);

@@ -305,6 +305,31 @@ TEST(SenderTimes, ASenderThatHasYetToHearOfAWakingHoldsTimeBack) {
   EXPECT_EQ(LowestOf({{.team = 1}, {.team = 2}, {.team = 2}}, {{7}, {5, true}, {4, true}}), Watermark{7});
 }
 
+TEST(SenderTimes, AnOperatorIsNotIdleUntilItHasHeardThatASharedSourceWoke) {
+  const auto woken = [](int64_t first, int64_t shared) {
+    return std::make_shared<const Wakings>(Wakings{{{0, 0}, first}, {{1, 0}, shared}});
+  };
+  SenderTimes times({{.team = 1, .sources = {0, 1}}, {.team = 2, .sources = {1, 2}}});
+  times.Note(1, {5, true, woken(0, 0)});
+  times.Note(0, {7, false, woken(1, 0)});
+  EXPECT_EQ(times.Lowest(), Watermark{7}) << "the other does not hear of that source";
+  times.Note(0, {9, false, woken(1, 1)});
+  EXPECT_EQ(times.Lowest(), Watermark{5});
+  times.Note(0, {20, true, woken(1, 2)});
+  times.Note(1, {8, true, woken(0, 1)});
+  EXPECT_EQ(times.Lowest(), Watermark{8}) << "the first is idle again, and the other is a waking behind";
+  times.Note(1, {15, true, woken(0, 2)});
+  EXPECT_EQ(times.Lowest(), (Watermark{20, true}));
+}
+
+TEST(SenderTimes, ASourceWithNoSplitStandsWhereEarlierRunsLeftIt) {
+  const SenderTimes::Sender steady{.team = 1, .steady_source = 0, .reached_before = 50};
+  const SenderTimes::Sender idling{.team = 1, .reached_before = 50};
+  EXPECT_EQ(LowestOf({steady, {.team = 2}}, {{kBeginningOfTime, true}, {70}}), Watermark{50});
+  EXPECT_EQ(LowestOf({steady, {.team = 2}}, {{10}, {70}}), Watermark{10});
+  EXPECT_EQ(LowestOf({idling, {.team = 2}}, {{kBeginningOfTime, true}, {30, true}}), (Watermark{50, true}));
+}
+
 TEST(Inbox, AWatermarkReplacesTheOneBeforeItAndPassesNoRowOrBarrier) {
   Inbox inbox(1);
   for (const int64_t time : {1, 2}) inbox.Push(0, {.watermark = Watermark{time}});

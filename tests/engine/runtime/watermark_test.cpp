@@ -1,8 +1,10 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <chrono>
 #include <deque>
 #include <random>
+#include <thread>
 
 #include "engine/data/column_builder.h"
 #include "engine/plan/plan.h"
@@ -21,8 +23,10 @@ class TrackedLane final : public SourceReader {
     int64_t time;
   };
 
-  explicit TrackedLane(size_t splits, const EventTimes& saved = {})
-      : tracker(MakeWatermarkTracker({.watermark = WatermarkSpec{.field = "ts", .delay_ms = kTestDelay}}, saved)) {
+  explicit TrackedLane(size_t splits, const EventTimes& saved = {}, std::optional<int64_t> idle_timeout_ms = {})
+      : tracker(MakeWatermarkTracker(
+            {.watermark = WatermarkSpec{.field = "ts", .delay_ms = kTestDelay, .idle_timeout_ms = idle_timeout_ms}},
+            saved)) {
     for (size_t split = 0; split < splits; ++split)
       open.push_back({splits_.emplace_back(std::to_string(split)).Name()});
     Poll();
@@ -46,10 +50,14 @@ class TrackedLane final : public SourceReader {
 
   std::optional<Batch> Read(Deadline /*deadline*/) override { return Batch(); }
   Positions Snapshot() override { return {}; }
-  std::optional<std::vector<OpenSplit>> OpenSplits() override { return open; }
+  std::optional<std::vector<OpenSplit>> OpenSplits() override {
+    ++looks;
+    return open;
+  }
 
   std::unique_ptr<WatermarkTracker> tracker;
   std::vector<OpenSplit> open;
+  int looks = 0;
 
  private:
   TablePtr table_ = std::make_shared<const Table>(Table{.columns = {{"ts", TypeId::kBigInt}}});
@@ -92,6 +100,30 @@ TEST(WatermarkTracker, WaitsOnlyForSplitsThatMayGiveRows) {
   lane.Pass({{0, 200}});
   lane.open.clear();
   EXPECT_EQ(lane.Poll(), (Watermark{190, true}));
+  EXPECT_EQ(lane.tracker->Snapshot(), (EventTimes{{"", 200}})) << "the greatest time outlasts its split";
+}
+
+TEST(WatermarkTracker, TimeInLaterStepsIsNotSilence) {
+  TrackedLane lane(2, {}, /*idle_timeout_ms=*/390);
+  lane.open[1].caught_up = true;
+  lane.Poll();
+  for (int round = 0; round < 2; ++round) {
+    lane.Pass({{0, 100}});
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));  // The step that blocks.
+    EXPECT_EQ(lane.Poll(), Watermark{});
+  }
+  while (lane.Poll() == Watermark{}) std::this_thread::sleep_until(lane.tracker->next_poll());
+  EXPECT_EQ(lane.Poll(), Watermark{90});
+}
+
+TEST(WatermarkTracker, ManySplitsAreNotGoneThroughForEachBatch) {
+  constexpr int kPartitions = 1000;
+  TrackedLane lane(kPartitions);
+  for (int64_t time = 0; time < int64_t{10} * kPartitions; ++time) {
+    lane.Pass({{static_cast<size_t>(time % kPartitions), time}});
+    ASSERT_EQ(lane.Poll().ms, time + 1 < kPartitions ? kBeginningOfTime : time + 1 - kPartitions - kTestDelay);
+  }
+  EXPECT_LT(lane.looks, kPartitions);
 }
 
 }  // namespace
