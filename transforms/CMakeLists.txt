@@ -116,6 +116,7 @@ etl_add_library(
           sql/stateful/windows/session_worker.cpp
           sql/stateful/windows/slice_worker.cpp
           sql/stateful/windows/slices.cpp
+          sql/stateful/windows/clock_stamper.cpp
   PUBLIC etl_engine
   PRIVATE absl::flat_hash_map absl::inlined_vector absl::time ICU::uc OpenSSL::Crypto PkgConfig::PCRE2 ZLIB::ZLIB)
 etl_compile_by_folder(etl_transforms)

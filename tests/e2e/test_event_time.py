@@ -8,7 +8,9 @@ import pytest
 from support import read_json_lines, unique_name, write_json_lines
 from support.event_time import (
     BY_CITY,
+    BY_MINUTE,
     FIELDS,
+    STREAM,
     counting,
     events,
     file_source,
@@ -19,10 +21,13 @@ from support.event_time import (
     windows,
 )
 from support.jdbc_source import jdbc_source
+from support.kafka_sink import proxy_to
+from support.operating import rewind
 from support.served import Served
 
 DELAY = 'field = ts, delay = "20 s"'
 IDLE = 'field = ts, idle_timeout = "100 ms"'
+COUNTS_SINK = "LocalFile { plugin_input = counts, path = out, file_format_type = json }"
 CLOSER = {"id": -1, "city": "z", "ts": time_text(10**6)}  # Closes every window but its own.
 
 
@@ -186,6 +191,52 @@ def test_a_partition_with_an_open_transaction_is_not_idle(engine, kafka):
     wait_for_windows(engine, [(0, "a", 2)])
 
 
+def test_operators_that_share_one_source_wait_for_each_other_when_it_wakes(engine, kafka):
+    topics = {name: kafka.create_topic(1) for name in ("one", "events", "two")}
+    sources = [
+        topic_source(kafka.bootstrap, topic, IDLE).replace("= events", f"= {name}") for name, topic in topics.items()
+    ]
+
+    def half(own):
+        return (
+            f"select city, window_time, count(*) as n from table(tumble(table with_{own}, descriptor(ts), "
+            "interval '1' minute)) group by city, window_start, window_end, window_time"
+        )
+
+    query = (
+        "with with_one as (select * from one union all select * from events), "
+        "with_two as (select * from two union all select * from events), "
+        f"halves as ({half('one')} union all {half('two')}) "
+        "select window_start, city, sum(n) as n from table(tumble(table halves, descriptor(window_time), "
+        "interval '1' minute)) group by window_start, window_end, city"
+    )
+    job = counting("\n".join(sources), "parallelism = 2", query, COUNTS_SINK)
+    served = Served(engine, job.replace("input = events", "input = [one, events, two]"))
+    for minute in range(0, 20, 2):
+        let_checkpoints_pass(served, 5)
+        served.wait_for(lambda status: all(step["watermark_ms"] is None for step in status["steps"]), "all to be idle")
+        kafka.produce(topics["events"], events(minute * 60 + 61, minute * 60 + 120))
+        wait_for_windows(engine, [(closed, "a", 2) for closed in range(1, minute + 2)])
+    served.wait_for_rows(late=0)
+
+
+def test_no_partition_is_idle_while_the_broker_is_away(engine, kafka, cleanup):
+    topic, link = kafka.create_topic(2), cleanup(proxy_to(kafka))
+    kafka.produce(topic, events(1, 130), partition=0)
+    served = Served(engine, counting(topic_source(link.address, topic, IDLE)))
+    wait_for_windows(engine, [(0, "a", 1)])
+
+    def of_source(status):
+        return status["steps"][0]["watermark_ms"]
+
+    served.wait_for(lambda status: of_source(status) is None, "the source to be idle")
+    link.cut(refuse=True)
+    served.wait_for(lambda status: of_source(status) == millis(130), "the source to hold time again")
+    assert of_source(let_checkpoints_pass(served)) == millis(130)
+    link.resume()
+    served.wait_for(lambda status: of_source(status) is None, "the source to be idle again")
+
+
 def test_lanes_that_get_their_partitions_later_lose_nothing(engine, kafka):
     later = unique_name("topic")
     source = topic_source(kafka.bootstrap, later, options="partition-discovery.interval-millis = 1000")
@@ -209,6 +260,39 @@ def test_unread_files_hold_the_watermark_back(engine, parallelism):
     write_json_lines(engine.folder / "f.json", events(5, 595, 700)).rename(engine.folder / "in/f.json")
     wait_for_windows(engine, [*closed, (9, "a", 31)])
     served.wait_for_rows(late=1)
+
+
+@pytest.mark.parametrize("emptied", [False, True])
+def test_a_folder_without_new_rows_keeps_its_watermark_across_a_restart(engine, emptied):
+    ahead = write_json_lines(engine.folder / "in/a.json", events(1, 500))
+    write_json_lines(engine.folder / "more/a.json", events(2))
+    source = file_source(options="scan_interval = 20ms", path="in")
+    sources = source + "\n" + source.replace('"in"', '"more"').replace("= events", "= more")
+    query = "with every as (select * from events union all select * from more) " + BY_MINUTE.replace("events", "every")
+    job = counting(sources, "parallelism = 2", query, COUNTS_SINK).replace("input = events", "input = [events, more]")
+    served = Served(engine, job)
+    served.wait_for_rows(read=3)
+    if emptied:
+        ahead.unlink()
+    let_checkpoints_pass(served)
+    served.process.terminate()
+
+    write_json_lines(engine.folder / "more/b.json", events(61, 600))
+    engine.start(job)
+    wait_for_windows(engine, [(0, "a", 2), (1, "a", 1)])
+
+
+@pytest.mark.parametrize("mode", ["job.mode = BATCH", STREAM])
+def test_a_number_that_is_no_time_is_rejected_and_closes_no_window(engine, mailbox, mode):
+    rows = [{"id": number, "city": "a", "ts": millis(1)} for number in range(100)]
+    rows[10]["ts"] *= 1000
+    rows[20]["ts"] *= 1000_000
+    rows[30]["ts"] = -(2**63)
+    write_json_lines(engine.folder / "in/a.json", rows)
+    source = file_source(fields="id = int, city = string, ts = bigint")
+    engine.run(counting(source, f"dead_letters {{ {mailbox.sink} }}", mode=mode))
+    assert (windows(engine), mailbox.ids()) == ([(0, "a", 97)], [10, 20, 30])
+    assert all("outside the years 1 to 9999" in letter["cause"] for letter in mailbox.letters())
 
 
 def test_the_time_may_be_milliseconds_in_a_nested_row(engine):
@@ -238,15 +322,82 @@ def test_windows_of_processing_time_close_by_the_clock(engine, kafka):
         "table(tumble(table stamped, descriptor(pt), interval '1' second)) group by window_start, window_end"
     )
     process = engine.start(counting(topic_source(kafka.bootstrap, topic), "parallelism = 2", query))
-
-    def counted():
-        return sum(row["n"] for row in read_json_lines(engine.folder / "out"))
-
-    process.wait_until(lambda: counted() == 50, "the first rows")
+    process.wait_until(lambda: rows_counted(engine) == 50, "the first rows")
     kafka.produce(topic, events(1, 2), partition=0)
-    process.wait_until(lambda: counted() == 52, "the next rows")
+    process.wait_until(lambda: rows_counted(engine) == 52, "the next rows")
     starts = [row["window_start"] for row in read_json_lines(engine.folder / "out")]
     assert len(set(starts)) == len(starts) >= 2
+
+
+def by_the_clock(unit):
+    return (
+        "with stamped as (select id, city, ts, proctime() as pt from events), "
+        f"windowed as (select * from table(tumble(table stamped, descriptor(pt), interval '1' {unit}))), "
+        "counted as (select city, window_start, window_end, window_time, count(*) as n, max(ts) as latest "
+        f"from table(tumble(table stamped, descriptor(pt), interval '1' {unit})) "
+        "group by city, window_start, window_end, window_time) "
+    )
+
+
+IN_WINDOW = "window_start, window_end"
+AFTER_THE_CLOCK = {
+    "group": f"select count(window_end) as n from windowed group by {IN_WINDOW}",
+    "rank": f"select 1 as n, row_number() over (partition by {IN_WINDOW} order by id) as rn from windowed",
+    "rank_of_groups": f"select n, row_number() over (partition by {IN_WINDOW} order by n) as rn from counted",
+    "join": "select 1 as n, c.city from windowed w left join counted c "
+    "on w.city = c.city and w.window_start = c.window_start and w.window_end = c.window_end",
+    "cascade": "select sum(n) as n from counted group by tumble(window_time, interval '1' second)",
+}
+
+
+def rows_counted(engine):
+    return sum(row["n"] for row in read_json_lines(engine.folder / "out"))
+
+
+@pytest.mark.parametrize("query", AFTER_THE_CLOCK.values(), ids=AFTER_THE_CLOCK)
+def test_steps_after_windows_of_the_clock_close_them_too(engine, query):
+    write_json_lines(engine.folder / "in/a.json", events(*range(50)))
+    job = counting(file_source(path="in"), "parallelism = 3", by_the_clock("second") + query)
+    served = Served(engine, job)
+    served.process.wait_until(lambda: rows_counted(engine) == 50, "all rows")
+    served.wait_for_rows(late=0)
+
+
+def test_rows_of_a_later_run_miss_the_windows_of_the_clock_that_an_end_closed(engine):
+    job = counting(
+        file_source(path="in", options="discovery_mode = once"), query=by_the_clock("day") + AFTER_THE_CLOCK["rank"]
+    )
+    for run, name in enumerate("ab", start=1):
+        write_json_lines(engine.folder / f"in/{name}.json", events(1, 2))
+        engine.run(job)
+        assert rows_counted(engine) == 2 * run
+
+
+def test_in_a_batch_job_the_clock_closes_no_window_of_another_time(engine):
+    write_json_lines(engine.folder / "in/a.json", events(*range(50)))
+    query = by_the_clock("millisecond") + "select sum(n) as n from counted group by tumble(latest, interval '1' hour)"
+    engine.run(counting(file_source(), "read_limit.rows_per_second = 100", query, mode="job.mode = BATCH"))
+    assert read_json_lines(engine.folder / "out") == [{"n": 50}]
+
+
+def test_a_batch_job_that_resumes_takes_no_new_input_for_a_result_that_it_gave(engine):
+    write_json_lines(engine.folder / "in/a.json", events(1))
+    write_json_lines(engine.folder / "more/a.json", events(*range(5000)))
+    sources = file_source(path="in") + "\n" + file_source(path="more").replace("= events", "= more")
+    sinks = COUNTS_SINK + "\nLocalFile { plugin_input = more, path = copy, file_format_type = json }"
+
+    def job(env=""):
+        return counting(sources, env, sink=sinks, mode="job.mode = BATCH, checkpoint.interval = 20")
+
+    process = engine.start(job("read_limit.rows_per_second = 50"))
+    wait_for_windows(engine, [(0, "a", 1)])
+    process.terminate()
+    write_json_lines(engine.folder / "in/b.json", events(2))
+    assert "gave its final rows before the job was interrupted" in engine.run(job(), status=1).stderr
+    assert windows(engine) == [(0, "a", 1)]
+    rewind(engine, job(), "--to-epoch", 0)
+    engine.run(job())
+    assert windows(engine) == [(0, "a", 1), (0, "a", 2)]
 
 
 @pytest.mark.parametrize(("env", "counts"), [("", [1, 2]), ('state.ttl = "200 ms"', [1, 1])])

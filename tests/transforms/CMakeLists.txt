@@ -5,3 +5,8 @@ etl_add_test(
   LIBRARIES etl_transforms)
 target_compile_definitions(transforms_test PRIVATE SQL_CASES_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/sql/cases")
 target_include_directories(transforms_test PRIVATE ${PROJECT_SOURCE_DIR})
+etl_add_test(
+  window_restore_test
+  SOURCES sql/window_restore_test.cpp
+  LIBRARIES etl_transforms)
+target_include_directories(window_restore_test PRIVATE ${PROJECT_SOURCE_DIR})

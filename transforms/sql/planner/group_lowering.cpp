@@ -42,10 +42,17 @@ void Lowering::CheckWindow(const Pipe& pipe, const WindowStep& window) const {
 }
 
 void Lowering::AssignWindows(Pipe& pipe, const WindowStep& window) {
-  const Stream input = parts_.Settle(pipe, IsSession(window));
+  Stream input = parts_.Settle(pipe, IsSession(window));
   CheckWindow(pipe, window);
+  const bool by_clock = streaming() && RoleOf(pipe, window.time) == TimeRole::kProcessing;
+  if (by_clock && !IsSession(window) && !keeps_windows() && operators_above_ > 0) {
+    input = parts_.Settle(pipe);
+    pipe = parts_.Add("clock", pipe.sources, MakeClockStamper(input, SpecOver(pipe, window)), 0, {});
+    input.table = pipe.table;
+  }
   const size_t first = pipe.items.size();
-  const bool by_watermark = streaming() && RoleOf(pipe, window.time) == TimeRole::kEvent;
+  const bool by_watermark =
+      (streaming() && RoleOf(pipe, window.time) == TimeRole::kEvent) || (by_clock && IsSession(window));
   if (IsSession(window)) {
     auto sessions =
         MakeSessionAssigner(input, pipe.Places(window.partition), SpecOver(pipe, window), settings_.execution);
@@ -107,7 +114,7 @@ Pipe Lowering::Aggregate(Pipe pipe, const AggregateStep& step, std::span<const A
   if (step.window) {
     CheckWindow(pipe, *step.window);
     spec.window = SpecOver(pipe, *step.window);
-    window = streaming() && RoleOf(pipe, step.window->time) == TimeRole::kEvent ? &step.window->bounds : nullptr;
+    window = streaming() && RoleOf(pipe, step.window->time) != TimeRole::kNone ? &step.window->bounds : nullptr;
   } else if (window != nullptr) {
     spec.window = {.kind = WindowSpec::Kind::kAssigned, .time_column = pipe.Place(window->end)};
   }

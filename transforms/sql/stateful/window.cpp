@@ -5,7 +5,7 @@
 #include "engine/plugin/text_budget.h"
 #include "transforms/sql/stateful/grouping/group_output.h"
 #include "transforms/sql/stateful/grouping/traits.h"
-#include "transforms/sql/stateful/windows/grid.h"
+#include "transforms/sql/stateful/windows/window_times.h"
 
 namespace etl::sql {
 namespace {
@@ -16,7 +16,7 @@ constexpr int64_t kMostAssignedRows = 64 * kBatchRows;
 class BoundWindowAssigner final : public BoundTransform {
  public:
   BoundWindowAssigner(const Table& input, const WindowSpec& window)
-      : time_column_(window.time_column), grid_(window), output_(grouping::WithWindowColumns(input, window)) {
+      : time_column_(window.time_column), times_(window), grid_(window), output_(grouping::WithWindowColumns(input)) {
     for (const Field& field : WindowColumns()) bounds_.emplace_back(field.type);
   }
 
@@ -31,15 +31,20 @@ class BoundWindowAssigner final : public BoundTransform {
     return use;
   }
 
-  Batch Apply(const Batch& input, RowErrors& /*errors*/) override {
+  Batch Apply(const Batch& input, RowErrors& errors) override {
     if (input.size() > 1 && static_cast<int64_t>(input.size()) * grid_.MostWindowsOfRow() > kMostAssignedRows) {
       throw BatchTooLarge();
     }
     rows_.clear();
     numbers_.clear();
     rows_added_ = 0;
+    const Column& times = input.column(time_column_);
     for (RowIndex row = 0; row < input.size(); ++row) {
-      if (const std::optional<int64_t> time = EventTimeAt(input.column(time_column_), row)) Assign(row, *time);
+      if (const std::optional<int64_t> time = times_.At(times, row)) {
+        Assign(row, *time);
+      } else if (!times.IsNull(row)) {
+        errors.Add(row, grouping::WindowTimes::CauseOfRejection(times, row));
+      }
     }
     const Batch repeated = grid_.MostWindowsOfRow() > 1  ? input.SelectParts(rows_, numbers_)
                            : rows_.size() < input.size() ? input.Select(rows_)
@@ -64,6 +69,7 @@ class BoundWindowAssigner final : public BoundTransform {
   }
 
   size_t time_column_;
+  grouping::WindowTimes times_;
   grouping::Grid grid_;
   TablePtr output_;
   std::vector<ColumnBuilder> bounds_;
@@ -120,7 +126,7 @@ std::unique_ptr<Operator> MakeSessionAssigner(const Stream& input, std::vector<s
       .keys = std::move(keys),
       .window = window,
       .streaming = execution.streaming,
-      .output = grouping::WithWindowColumns(*input.table, window),
+      .output = grouping::WithWindowColumns(*input.table),
   });
 }
 

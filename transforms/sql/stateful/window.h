@@ -37,6 +37,10 @@ std::vector<Field> WindowColumns();
 /// Gives a row once for each of its tumbling, hopping or cumulating windows, with the WindowColumns appended.
 std::unique_ptr<Transform> MakeWindowAssigner(const WindowSpec& window);
 
+/// Turns the processing time of the window's column into an event time: it sets that column to the clock, which it also
+/// passes on as the watermark. So later operators can tell when a window is complete.
+std::unique_ptr<Operator> MakeClockStamper(const Stream& input, const WindowSpec& window);
+
 /// Gives the rows of each session when it closes, with the WindowColumns appended.
 std::unique_ptr<Operator> MakeSessionAssigner(const Stream& input, std::vector<size_t> keys, const WindowSpec& window,
                                               const Execution& execution);

@@ -3,7 +3,7 @@
 
 #include "transforms/sql/stateful/grouping/aggregator.h"
 #include "transforms/sql/stateful/grouping/grouper.h"
-#include "transforms/sql/stateful/windows/grid.h"
+#include "transforms/sql/stateful/windows/window_times.h"
 
 namespace etl::sql::grouping {
 namespace {
@@ -46,9 +46,14 @@ class GroupCombiner final : public Combiner {
       return;
     }
     Grid grid(*layout_.window);
+    const WindowTimes window_times(*layout_.window);
+    const Column& times = rows.column(layout_.window->time_column);
     for (RowIndex row = 0; row < rows.size(); ++row) {
-      const std::optional<int64_t> time = EventTimeAt(rows.column(layout_.window->time_column), row);
-      if (!time) continue;
+      const std::optional<int64_t> time = window_times.At(times, row);
+      if (!time) {
+        if (!times.IsNull(row)) grouper_.AddAlone(row, 0);  // For the worker to reject.
+        continue;
+      }
       const int64_t slice = grid.SliceOf(*time);
       // The worker must judge by itself each row that may be late.
       if (slice - 1 <= rows.origin(row).watermark_ms) {

@@ -136,11 +136,10 @@ OperatorTraits TraitsOfSessionAssigner(const Layout& layout) {
   return traits;
 }
 
-TablePtr WithWindowColumns(const Table& input, const WindowSpec& window) {
+TablePtr WithWindowColumns(const Table& input) {
   Table table{.id = input.id};
   for (const Field& field : input.columns) table.columns.push_back(PlainCopy(field));
-  const bool by_clock = input.columns[window.time_column].time == TimeRole::kProcessing;
-  AppendWindowColumns(table, by_clock ? TimeRole::kProcessing : TimeRole::kEvent);
+  AppendWindowColumns(table, TimeRole::kEvent);
   return std::make_shared<const Table>(std::move(table));
 }
 
@@ -151,10 +150,8 @@ TablePtr OutputOfAggregate(const Layout& layout) {
     const Field& field = layout.input.table->columns[key];
     table.columns.push_back(keeps_time && !layout.AddsWindowColumns() ? field : PlainCopy(field));
   }
-  if (layout.AddsWindowColumns()) {
-    const TimeRole role = layout.GoesByClock() ? TimeRole::kProcessing : TimeRole::kEvent;
-    AppendWindowColumns(table, keeps_time ? role : TimeRole::kNone);
-  }
+  // Also after windows of the clock, which is then the watermark.
+  if (layout.AddsWindowColumns()) AppendWindowColumns(table, keeps_time ? TimeRole::kEvent : TimeRole::kNone);
   if (YieldsChanges(layout)) {
     table.primary_key = FieldNames(table.columns);
     if (layout.AddsWindowColumns()) table.primary_key.pop_back();

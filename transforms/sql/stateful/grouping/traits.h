@@ -8,7 +8,7 @@ OperatorTraits TraitsOfAggregate(const Layout& layout, const Execution& executio
 OperatorTraits TraitsOfSessionAssigner(const Layout& layout);
 
 /// The input's columns, of which none is a time attribute any longer, and then the WindowColumns.
-TablePtr WithWindowColumns(const Table& input, const WindowSpec& window);
+TablePtr WithWindowColumns(const Table& input);
 
 /// The columns that MakeAggregate promises.
 TablePtr OutputOfAggregate(const Layout& layout);

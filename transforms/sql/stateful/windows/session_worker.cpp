@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "transforms/sql/stateful/accumulators/saved_bytes.h"
+#include "transforms/sql/stateful/windows/window_times.h"
 
 namespace etl::sql::grouping {
 namespace {
@@ -35,10 +36,14 @@ void SessionWorker::Process(const Arrival& arrival) {
   const bool can_be_late = layout_.CanBeLate();
   state::EncodeKeys(state::PickColumns(rows.columns(), layout_.keys), rows.size(), keys_);
   times_.resize(rows.size());
+  const WindowTimes window_times(*layout_.window);
+  const Column& times = rows.column(layout_.window->time_column);
   for (RowIndex row = 0; row < rows.size(); ++row) {
-    const std::optional<int64_t> time =
-        by_clock ? arrival.watermark + 1 : EventTimeAt(rows.column(layout_.window->time_column), row);
-    if (!time) continue;
+    const std::optional<int64_t> time = by_clock ? arrival.watermark + 1 : window_times.At(times, row);
+    if (!time) {
+      if (!times.IsNull(row)) context_.Reject(rows.origin(row), WindowTimes::CauseOfRejection(times, row));
+      continue;
+    }
     times_[row] = *time;
     const int64_t watermark = std::max(watermark_, arrival.WatermarkBefore(row));
     if (can_be_late && *time - 1 <= watermark && !Admit(rows, row, watermark)) continue;

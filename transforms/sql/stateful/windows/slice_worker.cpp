@@ -1,25 +1,26 @@
 // Aggregates in tumbling, hopping, cumulating and assigned windows.
 
 #include <algorithm>
-#include <utility>
+#include <vector>
 
 #include "transforms/sql/stateful/grouping/combined.h"
 #include "transforms/sql/stateful/grouping/group_output.h"
-#include "transforms/sql/stateful/windows/grid.h"
 #include "transforms/sql/stateful/windows/slices.h"
+#include "transforms/sql/stateful/windows/window_times.h"
 
 namespace etl::sql::grouping {
 namespace {
 
-/// A slice outlives the first of its windows, and a worker may fire ahead of the watermark that its checkpoint holds.
-/// So where windows share slices, each key group has a mark of how far it has fired, and a restored worker goes by
-/// those.
+/// A slice outlives the first of its windows, and workers may have come unequally far at a checkpoint. So where windows
+/// share slices, each key group that has had a row has a mark of how far it has fired. A restored worker goes on from
+/// the lowest of its marks.
 class SliceWorker final : public OperatorWorker {
  public:
   SliceWorker(const Layout& layout, OperatorContext& context)
       : layout_(layout),
         context_(context),
         tables_(context.state()),
+        times_(*layout.window),
         grid_(*layout.window),
         keeps_marks_(layout.streaming && grid_.MostWindowsOfRow() > 1),
         // A retraction must find the slice that its row went to.
@@ -28,10 +29,15 @@ class SliceWorker final : public OperatorWorker {
         output_(layout, context),
         fired_(tables_, kFiredTable),
         fired_before_(fired_.marks()),
-        watermark_(fired_.Highest()) {}
+        watermark_(fired_.Highest()) {
+    int64_t lowest = watermark_;
+    for (const int64_t mark : fired_before_) {
+      if (mark != INT64_MIN) lowest = std::min(lowest, mark);
+    }
+    open_end_ = grid_.FirstOpenEnd(lowest);
+  }
 
   void Process(const Arrival& arrival) override {
-    started_ = true;
     grouper_.Begin(arrival.rows, KeyColumnsOf(layout_, arrival));
     if (layout_.GoesByClock()) {
       GroupByClock(arrival);
@@ -41,12 +47,10 @@ class SliceWorker final : public OperatorWorker {
     Store(arrival);
   }
 
-  void Advance(int64_t watermark) override {
-    if (!std::exchange(started_, true)) open_end_ = grid_.FirstOpenEnd(std::min(watermark, watermark_));
-    Fire(watermark);
-  }
+  void Advance(int64_t watermark) override { Fire(watermark); }
 
   void OnCheckpoint() override {
+    if (keeps_marks_ && watermark_ != kEndOfTime) RaiseMarks();
     if (!layout_.shows_open_windows) return;
     for (const int64_t slice : WindowsBetween(tables_, kChangedTable, INT64_MIN, INT64_MAX)) {
       for (int64_t end = std::max(slice, open_end_); end <= grid_.LastEndOf(slice); end += grid_.step()) {
@@ -67,20 +71,17 @@ class SliceWorker final : public OperatorWorker {
  private:
   void GroupByClock(const Arrival& arrival) {
     const int64_t first_open = grid_.FirstOpenEnd(std::max(watermark_, arrival.watermark));
-    for (RowIndex row = 0; row < arrival.rows.size(); ++row) {
-      if (layout_.AddsWindowColumns()) {
-        grouper_.Add(row, first_open);
-      } else if (const std::optional<int64_t> end = EventTimeAt(TimesOf(layout_, arrival), row)) {
-        grouper_.Add(row, std::max(*end, first_open));
-      }
-    }
+    for (RowIndex row = 0; row < arrival.rows.size(); ++row) grouper_.Add(row, first_open);
   }
 
   void GroupByEventTime(const Arrival& arrival) {
     const Column& times = TimesOf(layout_, arrival);
     for (RowIndex row = 0; row < arrival.rows.size(); ++row) {
-      const std::optional<int64_t> time = EventTimeAt(times, row);
-      if (!time) continue;
+      const std::optional<int64_t> time = times_.At(times, row);
+      if (!time) {
+        if (!times.IsNull(row)) context_.Reject(arrival.rows.origin(row), WindowTimes::CauseOfRejection(times, row));
+        continue;
+      }
       const int64_t slice = grid_.SliceOf(*time);
       const int64_t watermark =
           layout_.streaming ? std::max(watermark_, arrival.WatermarkBefore(row)) : kBeginningOfTime;
@@ -112,12 +113,22 @@ class SliceWorker final : public OperatorWorker {
   void Store(const Arrival& arrival) {
     slices_.Add(arrival, grouper_);
     for (const Grouper::Group& group : grouper_.groups()) {
-      if (group.slice < open_end_) fired_.Raise(state::GroupOf(group.key), watermark_);
+      if (keeps_marks_) fired_.Raise(state::GroupOf(group.key), LastFired());
       if (layout_.shows_open_windows) {
         tables_.Hashed(kChangedTable, group.slice).Put({group.key, state::GroupOf(group.key)}, "");
       }
     }
     grouper_.Clear();
+  }
+
+  /// The last millisecond of the window before the first open one.
+  int64_t LastFired() const { return open_end_ - grid_.step() - 1; }
+
+  /// So that a group without recent rows does not make a restored worker go through old windows again.
+  void RaiseMarks() {
+    for (state::KeyGroup group = 0; group < state::kKeyGroups; ++group) {
+      if (fired_.marks()[group] != INT64_MIN) fired_.Raise(group, LastFired());
+    }
   }
 
   /// Of the next window that holds anything.
@@ -196,6 +207,7 @@ class SliceWorker final : public OperatorWorker {
   const Layout& layout_;
   OperatorContext& context_;
   state::Tables& tables_;
+  WindowTimes times_;
   Grid grid_;
   bool keeps_marks_;
   bool folds_;
@@ -205,9 +217,8 @@ class SliceWorker final : public OperatorWorker {
   GroupMarks fired_;
   std::vector<int64_t> fired_before_;
   int64_t watermark_;
-  int64_t open_end_ = INT64_MIN;  // Every window that ends before this has fired.
+  int64_t open_end_;  // Every window that ends before this has fired.
   int64_t closed_until_ = kBeginningOfTime;
-  bool started_ = false;
 };
 
 }  // namespace
