@@ -143,6 +143,8 @@ ExpressionPtr ExpressionBinder::BindNode(const Expr& expr) {
       return BindCastExpr(expr);
     case ExprKind::kCall:
       return BindCall(expr);
+    case ExprKind::kSubquery:
+      return BindSubqueryValue(expr);
     case ExprKind::kInterval:
       throw QueryError(expr.offset,
                        "an interval is no value of its own; add it to a timestamp, or subtract it from one");
@@ -153,6 +155,14 @@ ExpressionPtr ExpressionBinder::BindNode(const Expr& expr) {
 
 ExpressionPtr ExpressionBinder::BindCastExpr(const Expr& expr) {
   return Cast(Bind(expr.operands[0]), CastTarget(expr.operands[1]), expr, /*or_null=*/expr.text == "TRY_CAST");
+}
+
+ExpressionPtr ExpressionBinder::BindSubqueryValue(const Expr& expr) {
+  const std::vector<Operand> operands = BindAll(expr.operands);
+  const ExpressionPtr& value = operands.front().expression;
+  if (operands.size() == 1) return value;
+  return MakeCase({{Call(BindOneRowTest(), std::span(operands).last(1), expr), value},
+                   {nullptr, MakeConstant(*NullColumn(value->type(), 1))}});
 }
 
 ExpressionPtr ExpressionBinder::BindCall(const Expr& expr) {

@@ -49,6 +49,7 @@ class ExpressionBinder {
   std::vector<Operand> BindAll(std::span<const Expr> exprs);
   ExpressionPtr BindNode(const Expr& expr);
   ExpressionPtr BindCastExpr(const Expr& expr);
+  ExpressionPtr BindSubqueryValue(const Expr& expr);
   ExpressionPtr BindCall(const Expr& expr);
   ExpressionPtr BindBuiltin(const BuiltinFunction& function, const Expr& expr);
   ExpressionPtr ConvertAndCall(const BuiltinFunction& function, std::vector<Operand> operands, const Expr& expr);

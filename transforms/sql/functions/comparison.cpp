@@ -106,6 +106,13 @@ FunctionPtr BindMembership(const Type& type, std::span<const ColumnPtr> constant
   });
 }
 
+FunctionPtr BindOneRowTest() {
+  return Vectorize(TypeId::kBoolean, [](Result& out, int64_t rows) {
+    if (rows > 1) return out.Fail("the subquery stands for one value, but has more than one row");
+    out.Set(true);
+  });
+}
+
 FunctionPtr BindNot() {
   return Vectorize(TypeId::kBoolean, [](Result& out, bool value) { out.Set(!value); });
 }

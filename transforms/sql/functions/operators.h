@@ -24,6 +24,9 @@ FunctionPtr BindNot();
 /// IS NULL if there is no `value`, else IS TRUE or IS FALSE.
 FunctionPtr BindIs(std::optional<bool> value);
 
+/// Takes the count of a subquery's rows, and fails if there are several.
+FunctionPtr BindOneRowTest();
+
 /// Takes the text, the pattern and perhaps the escape character.
 const BuiltinFunction& LikeFunction();
 

@@ -50,7 +50,7 @@ enum class ExprKind {
   kFilter,    // operands: a call and its condition
   kOver,      // operands: a call, the partition, and then each kSortKey
   kSortKey,   // negated: descending; text: FIRST, LAST or empty, for the nulls; operands: one
-  kSubquery,  // query; text: as written
+  kSubquery,  // query; text: as written; once planned, only operands: the value, and perhaps its count of rows
   kExists,    // operands: a kSubquery
   kInQuery,   // negated; operands: the value and a kSubquery
 };

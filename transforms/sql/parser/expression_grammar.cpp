@@ -57,6 +57,9 @@ Expr Grammar::ParsePredicate() {
   if (AtAny({"=", "<>", "!=", "<", "<=", ">", ">="})) {
     expr = Wrap(ExprKind::kComparison, offset, std::move(expr));
     expr.text = Advance().text;
+    if (AtAny({"ALL", "ANY", "SOME"}) && AtSubquery(1)) {
+      Refuse(AsciiUpper(Peek().text) + " before a subquery", "use IN or EXISTS, or compare with its MIN or MAX");
+    }
     expr.operands.push_back(ParseConcat());
   } else if (AtAny({"NOT", "BETWEEN", "IN", "LIKE"})) {
     expr = ParseMembership(std::move(expr));
@@ -78,7 +81,7 @@ Expr Grammar::ParseMembership(Expr value) {
     if (Take("ESCAPE")) expr.operands.push_back(ParseConcat());
   } else {
     if (!Take("IN")) Fail("BETWEEN, IN or LIKE");
-    if (At("(") && AtQuery(1)) {
+    if (AtSubquery()) {
       expr.kind = ExprKind::kInQuery;
       expr.operands.push_back(ParseSubquery());
       return expr;
@@ -96,6 +99,7 @@ Expr Grammar::ParseIs(Expr value) {
   Expr expr = Wrap(ExprKind::kIsNull, Advance().offset, std::move(value));
   expr.negated = Take("NOT");
   if (Take("NULL")) return expr;
+  if (At("DISTINCT")) Refuse("IS DISTINCT FROM", "compare with = and test both sides with IS NULL");
   if (!AtAny({"TRUE", "FALSE"})) Fail("NULL, TRUE or FALSE");
   expr.kind = ExprKind::kIsBoolean;
   expr.text = AsciiUpper(Advance().text);
@@ -163,13 +167,14 @@ Expr Grammar::ParsePrimary() {
   if (Take("NULL")) return {.kind = ExprKind::kNull, .offset = offset};
   if (At("CASE")) return ParseCase();
   if (At("SELECT")) Fail("an expression", "; put a subquery in parentheses");
-  if (At("(") && AtQuery(1)) return ParseSubquery();
-  if (At("EXISTS") && At("(", 1) && AtQuery(2)) {
+  if (AtSubquery()) return ParseSubquery();
+  if (At("EXISTS") && AtSubquery(1)) {
     Advance();
     return Wrap(ExprKind::kExists, offset, ParseSubquery());
   }
   if (Take("(")) {
     Expr expr = Wrap(ExprKind::kParentheses, offset, ParseExpr());
+    if (At(",")) Refuse("a list of values in parentheses", "name each by itself, with EXISTS in place of IN");
     Expect(")");
     return expr;
   }
@@ -257,6 +262,7 @@ Expr Grammar::ParseCall() {
     call.operands.push_back(ParseExpr());
   } else if (!At(")")) {
     call.operands.push_back(ParseFirstArgument(name));
+    if (name == "FLOOR" && At("TO")) Refuse("FLOOR(x TO unit)", "write DATE_TRUNC(x, 'unit')");
     if (name == "POSITION" && Take("IN")) call.operands.push_back(ParseExpr());
     if ((name == "SUBSTRING" || name == "SUBSTR") && Take("FROM")) {
       call.operands.push_back(ParseExpr());

@@ -17,6 +17,12 @@ TableRef Over(TableRef::Kind kind, size_t offset, TableRef input) {
   return table;
 }
 
+std::vector<std::string_view> DurationsOf(std::string_view window) {
+  if (window == "SESSION") return {"GAP"};
+  if (window == "TUMBLE") return {"SIZE", "OFFSET"};
+  return {window == "HOP" ? "SLIDE" : "STEP", "SIZE", "OFFSET"};
+}
+
 }  // namespace
 
 /// A comma binds less tightly than JOIN.
@@ -108,12 +114,10 @@ TableRef Grammar::ParseNamedTable() {
 }
 
 TableRef Grammar::ParseParenthesizedTable() {
-  size_t ahead = 1;
-  while (At("(", ahead)) ++ahead;
-  if (AtQuery(ahead))
-    return {.kind = TableRef::Kind::kSubquery, .offset = Peek().offset, .query = ParseSubquery().query};
+  if (AtSubquery()) return {.kind = TableRef::Kind::kSubquery, .offset = Peek().offset, .query = ParseSubquery().query};
   Deepen("join");
   Expect("(");
+  if (At("VALUES") && At("(", 1)) Refuse("VALUES", "give the rows to a FakeSource, and name that as an input");
   TableRef table = ParseJoins();
   Expect(")");
   Rise();
@@ -127,6 +131,7 @@ TableRef Grammar::ParseWindowFunction() {
   if (!AtAny({"TUMBLE", "HOP", "CUMULATE", "SESSION"})) Fail("TUMBLE, HOP, CUMULATE or SESSION");
   TableRef window{.kind = TableRef::Kind::kWindow, .offset = Peek().offset, .name = TakeName()};
   Expect("(");
+  SkipParameterName("DATA");
   if (!At("(")) Expect("TABLE");
   window.inputs.push_back(At("(") ? ParseParenthesizedTable() : ParseNamedTable());
   if (Take("PARTITION")) {
@@ -134,16 +139,32 @@ TableRef Grammar::ParseWindowFunction() {
     const bool in_parentheses = Take("(");
     do {
       window.partition.push_back(ParseExpr());
-    } while (!At("DESCRIPTOR", 1) && Take(","));
+    } while (!At("DESCRIPTOR", 1) && !At("=", 2) && Take(","));
     if (in_parentheses) Expect(")");
   }
-  for (const std::string_view word : {",", "DESCRIPTOR", "("}) Expect(word);
+  Expect(",");
+  SkipParameterName("TIMECOL");
+  Expect("DESCRIPTOR");
+  Expect("(");
   window.arguments.push_back(ParseExpr());
   Expect(")");
-  while (Take(",")) window.arguments.push_back(ParseExpr());
+  for (const std::string_view name : DurationsOf(AsciiUpper(window.name.text))) {
+    if (!Take(",")) break;
+    SkipParameterName(name);
+    window.arguments.push_back(ParseExpr());
+  }
+  while (Take(",")) window.arguments.push_back(ParseExpr());  // The planner says how many it takes.
   Expect(")");
   Expect(")");
   return window;
+}
+
+/// As in `SIZE => INTERVAL '1' HOUR`.
+void Grammar::SkipParameterName(std::string_view name) {
+  if (!At("=", 1) || !At(">", 2)) return;
+  if (!Take(name)) Fail(name, "; named arguments must keep their order");
+  Advance();
+  Advance();
 }
 
 void Grammar::ParseTableAlias(TableRef& table, bool awaits_condition) {

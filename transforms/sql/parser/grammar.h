@@ -23,6 +23,8 @@ class Grammar : TokenCursor {
 
   // query_grammar.cpp
   bool AtQuery(size_t ahead) const;
+  /// At parentheses that hold a whole query, and not an expression or a join that begins with one.
+  bool AtSubquery(size_t ahead = 0) const;
   Query ParseQuery();
   Expr ParseSubquery();
   NamedQuery ParseNamedQuery();
@@ -44,6 +46,7 @@ class Grammar : TokenCursor {
   TableRef ParseNamedTable();
   TableRef ParseParenthesizedTable();
   TableRef ParseWindowFunction();
+  void SkipParameterName(std::string_view name);
   void ParseTableAlias(TableRef& table, bool awaits_condition);
   LateralView ParseLateralView();
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -18,7 +19,33 @@ Statement Grammar::ParseStatement() && {
   return std::move(statement_);
 }
 
-bool Grammar::AtQuery(size_t ahead) const { return At("SELECT", ahead) || (At("WITH", ahead) && At("AS", ahead + 2)); }
+bool Grammar::AtQuery(size_t ahead) const {
+  if (!At("WITH", ahead)) return At("SELECT", ahead);
+  if (At("RECURSIVE", ahead + 1)) return true;
+  size_t next = ahead + 2;
+  if (At("(", next)) {
+    while (!At(")", next) && Peek(next).kind != TokenKind::kEnd) ++next;
+    ++next;
+  }
+  return At("AS", next);
+}
+
+bool Grammar::AtSubquery(size_t ahead) const {
+  static constexpr std::string_view kAfterTerm[] = {")",     "UNION", "INTERSECT", "EXCEPT",
+                                                    "ORDER", "LIMIT", "OFFSET",    "FETCH"};
+  size_t leading = 0;  // Those of the first parentheses that are still open.
+  while (At("(", ahead + leading)) ++leading;
+  if (leading == 0 || !AtQuery(ahead + leading)) return false;
+  size_t depth = leading;
+  for (size_t next = ahead + leading; leading > 1 && Peek(next).kind != TokenKind::kEnd; ++next) {
+    if (At("(", next)) ++depth;
+    if (At(")", next)) --depth;
+    if (depth >= leading) continue;
+    leading = depth;
+    if (std::ranges::none_of(kAfterTerm, [&](std::string_view word) { return At(word, next + 1); })) return false;
+  }
+  return true;
+}
 
 Query Grammar::ParseQuery() {
   Query query;
@@ -26,6 +53,10 @@ Query Grammar::ParseQuery() {
   if (Take("WITH")) {
     if (At("RECURSIVE") && !At("AS", 1)) Refuse("WITH RECURSIVE", "join the table to itself once for each level");
     do {
+      const auto is_taken = [&](const NamedQuery& other) { return EqualsIgnoringCase(other.name.text, Peek().text); };
+      if (AtName() && std::ranges::any_of(query.with, is_taken)) {
+        throw QueryError(Peek().offset, fmt::format("WITH already has a query named {}", Excerpt(Peek().text)));
+      }
       query.with.push_back(ParseNamedQuery());
     } while (Take(","));
   }

@@ -19,7 +19,7 @@ struct OutputColumn {
   std::string name;
   std::string column;
   size_t offset = 0;
-  bool from_star = false;
+  bool may_be_numbered = false;  // If its name is taken.
 };
 
 /// A query's rows.
@@ -130,6 +130,7 @@ class Builder {
 
   // subquery_builder.cpp
   void LinkByKeys(Block& block, Link& link);
+  void ResolveLoneRow(Block& block, const QueryBlock& syntax, const Query* query, Link& link);
   Rows BuildSubquery(const Block& block, const Expr& subquery, Link& link, bool of_one_column);
   void JoinSubquery(Block& block, RelationPtr subquery, JoinStep join, size_t offset);
   Expr Mark(Block& block, RelationPtr subquery, std::vector<Expr> conditions, const Expr& source);

@@ -9,7 +9,10 @@
 namespace etl::sql::planner {
 
 Expr Builder::Resolve(Block& block, const Expr& expr, Clause clause) {
-  return Regroup(block, ResolveNode(block, expr, clause));
+  Expr resolved = ResolveNode(block, expr, clause);
+  // So that an unknown aggregate is named as the mistake, and not its ungrouped argument.
+  if (block.grouping) columns_.TypeOf(resolved);
+  return Regroup(block, std::move(resolved));
 }
 
 std::string Builder::ResolveToColumn(Block& block, const Expr& expr, Clause clause, const std::string& name) {

@@ -39,6 +39,10 @@ const VisibleColumn* FindOnly(const Names& names, const Name* table, const Name&
   return found;
 }
 
+bool MayHaveMember(const Type& type, const Name& member) {
+  return type.id() == TypeId::kRow ? FindField(type.children(), member.text).has_value() : type.id() != TypeId::kArray;
+}
+
 std::string SuggestTable(const Names& names, const Name& table) {
   std::vector<std::string> tables;
   for (const VisibleColumn& column : names) {
@@ -51,12 +55,16 @@ std::string SuggestTable(const Names& names, const Name& table) {
 
 const VisibleColumn* FindVisible(const Names& names, std::span<const Name>& path, const Columns& columns) {
   if (path.size() == 1 || !HasTable(names, path[0])) return FindOnly(names, nullptr, path[0]);
-  // As in a query without state, a column that may have members wins over a table of the same name.
-  const bool is_column = std::ranges::any_of(names, [&](const VisibleColumn& column) {
-    return column.name == path[0].text && columns.HasMembers(column.column);
-  });
-  if (is_column) return FindOnly(names, nullptr, path[0]);
+  // As in a query without state, a column that may have that member wins over a table of the same name.
+  const auto is_namesake = [&](const VisibleColumn& column) {
+    return column.name == path[0].text && !column.needs_table && columns.HasMembers(column.column);
+  };
+  const auto namesake = std::ranges::find_if(names, is_namesake);
+  if (std::ranges::count_if(names, is_namesake) == 1 && MayHaveMember(columns.type(namesake->column), path[1])) {
+    return FindOnly(names, nullptr, path[0]);
+  }
   const VisibleColumn* found = FindOnly(names, &path[0], path[1]);
+  if (found == nullptr && namesake != names.end()) return FindOnly(names, nullptr, path[0]);
   if (found == nullptr) FailUnknownColumn(names, path);
   path = path.subspan(1);
   return found;

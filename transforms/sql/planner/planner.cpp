@@ -15,7 +15,7 @@
 namespace etl::sql::planner {
 namespace {
 
-/// As in Flink, a column of `*` whose name is taken gets a number after it.
+/// As in Flink, a column of `*`, or one such as `t.id`, whose name is taken gets a number after it.
 std::vector<NamedExpr> NameOutputs(const std::vector<OutputColumn>& outputs) {
   ColumnSet written;
   for (const OutputColumn& output : outputs) written.insert(output.name);
@@ -23,7 +23,7 @@ std::vector<NamedExpr> NameOutputs(const std::vector<OutputColumn>& outputs) {
   std::vector<NamedExpr> named;
   for (const OutputColumn& output : outputs) {
     std::string name = output.name;
-    if (taken.contains(name) && !output.from_star) {
+    if (taken.contains(name) && !output.may_be_numbered) {
       const bool may_hold_key = name.find('\'') != std::string::npos;
       throw QueryError(output.offset, fmt::format("two output columns are named {}; rename one with AS",
                                                   may_hold_key ? "alike" : '"' + name + '"'));

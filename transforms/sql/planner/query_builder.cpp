@@ -148,14 +148,7 @@ Rows Builder::BuildBlock(const QueryBlock& syntax, const Query* query, Link* lin
   if (groups) AddGrouping(block, syntax, aggregates);
 
   if (link != nullptr && groups && syntax.group_by.empty()) {
-    const size_t offset = syntax.items[0].expr.offset;
-    for (const SelectItem& item : syntax.items) {
-      if (item.star) throw QueryError(item.expr.offset, "* cannot stand beside an aggregate; name the columns");
-      link->lone_row.push_back(Resolve(block, item.expr, Clause::kHaving));
-    }
-    const bool is_cut_off = query != nullptr && (query->skipped > 0 || query->limit == 0);
-    link->lone_row.push_back(syntax.having && !is_cut_off ? IsTrue(Resolve(block, *syntax.having, Clause::kHaving))
-                                                          : Truth(!is_cut_off, offset));
+    ResolveLoneRow(block, syntax, query, *link);
     return {std::move(block.relation), std::vector<OutputColumn>(syntax.items.size())};
   }
 
@@ -203,8 +196,9 @@ std::vector<OutputColumn> Builder::AddItems(Block& block, const QueryBlock& synt
         Expr value = Resolve(block, item.expr, Clause::kSelect);
         columns_.TypeOf(value);
         values.push_back(std::move(value));
-        return outputs.push_back(
-            {item.alias ? item.alias->text : DefaultColumnName(item.expr), item.alias ? item.alias->text : "", offset});
+        if (item.alias) return outputs.push_back({item.alias->text, item.alias->text, offset});
+        const bool is_qualified = item.expr.kind == ExprKind::kColumn && item.expr.names.size() > 1;
+        return outputs.push_back({DefaultColumnName(item.expr), "", offset, is_qualified});
       }
       for (const VisibleColumn& column : ExpandStar(block.names, item.expr)) {
         values.push_back(Regroup(block, ColumnRef(column.column, offset, column.name)));

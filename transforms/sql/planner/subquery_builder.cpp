@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "transforms/sql/binder/type_rules.h"
 #include "transforms/sql/parser/printer.h"
 #include "transforms/sql/planner/builder.h"
 #include "transforms/sql/query_error.h"
@@ -14,6 +15,17 @@ namespace {
 Expr Equal(Expr left, Expr right) { return Combine(ExprKind::kComparison, {std::move(left), std::move(right)}, "="); }
 Expr IsNull(Expr value) { return Combine(ExprKind::kIsNull, {std::move(value)}); }
 Expr ValueOf(const OutputColumn& output) { return ColumnRef(output.column, output.offset, output.name); }
+
+/// The key as it is compared with the other value. Else '1' and '01' would be two groups, which both join the number 1.
+Expr AsCompared(const Expr& key, const Expr& other, const Columns& columns) {
+  const Type type = columns.TypeOf(key);
+  const Type other_type = columns.TypeOf(other);
+  if (type.IsJson() && other_type.IsJson()) {
+    throw QueryError(key.offset, "json cannot tie this subquery to the query around it; CAST both sides to one type");
+  }
+  const std::optional<BinaryTypes> compared = ComparisonTypes({type}, {other_type});
+  return compared && compared->left != type ? CastTo(key, compared->left) : key;
+}
 
 }  // namespace
 
@@ -31,10 +43,27 @@ void Builder::LinkByKeys(Block& block, Link& link) {
                        "only by =, with the columns of each on one side; write a join instead");
     }
     Expr& key = condition.operands[side];
-    link.keys.push_back(Materialize(block.relation, key, columns_));
+    link.keys.push_back(Materialize(block.relation, AsCompared(key, condition.operands[1 - side], columns_), columns_));
     key = ColumnRef(link.keys.back(), key.offset, Describe(key));
   }
   block.outer_keys = link.keys;
+}
+
+void Builder::ResolveLoneRow(Block& block, const QueryBlock& syntax, const Query* query, Link& link) {
+  const size_t offset = syntax.items[0].expr.offset;
+  const Relation* const groups = block.relation.get();
+  for (const SelectItem& item : syntax.items) {
+    if (item.star) throw QueryError(item.expr.offset, "* cannot stand beside an aggregate; name the columns");
+    link.lone_row.push_back(Resolve(block, item.expr, Clause::kHaving));
+  }
+  const bool is_cut_off = query != nullptr && (query->skipped > 0 || query->limit == 0);
+  link.lone_row.push_back(syntax.having && !is_cut_off ? IsTrue(Resolve(block, *syntax.having, Clause::kHaving))
+                                                       : Truth(!is_cut_off, offset));
+  // What is joined to the groups would be missing where there is none.
+  if (block.relation.get() == groups) return;
+  throw QueryError(block.relation->offset,
+                   "a subquery cannot stand beside the aggregates of a subquery without GROUP BY; move it out into "
+                   "the query around them");
 }
 
 Rows Builder::BuildSubquery(const Block& block, const Expr& subquery, Link& link, bool of_one_column) {
@@ -69,17 +98,22 @@ Expr Builder::Mark(Block& block, RelationPtr subquery, std::vector<Expr> conditi
 Expr Builder::ResolveScalar(Block& block, const Expr& subquery) {
   Link link{.needs_keys = true};
   Rows rows = BuildSubquery(block, subquery, link, true);
-  Expr value;
+  Expr value{.kind = ExprKind::kSubquery, .offset = subquery.offset, .text = subquery.text};
   if (!link.lone_row.empty()) {
-    value = Combine(ExprKind::kCase, {link.lone_row.back(), link.lone_row.front()});
+    value.operands.push_back(Combine(ExprKind::kCase, {link.lone_row.back(), link.lone_row.front()}));
   } else if (subquery.query->limit == 1) {
     value = ValueOf(rows.outputs[0]);
   } else {
-    Aggregation only{.call = {.function = "SINGLE_VALUE", .text = Describe(subquery)},
-                     .arguments = {rows.outputs[0].column}};
-    NameResult(only, rows.outputs[0].column, subquery.offset);
-    value = ColumnRef(only.call.column, subquery.offset, only.call.text);
-    AddAggregate(rows.relation, {.keys = link.keys, .calls = {only}}, subquery.offset);
+    // The count is checked after the join, so that only a row that asks for several fails.
+    AggregateStep step{.keys = link.keys};
+    step.calls.push_back(
+        {.call = {.function = "FIRST_VALUE", .text = Describe(subquery)}, .arguments = {rows.outputs[0].column}});
+    step.calls.push_back({.call = {.function = "COUNT", .text = "COUNT(*)"}});
+    for (Aggregation& call : step.calls) {
+      NameResult(call, call.call.text, subquery.offset);
+      value.operands.push_back(ColumnRef(call.call.column, subquery.offset, call.call.text));
+    }
+    AddAggregate(rows.relation, std::move(step), subquery.offset);
   }
   JoinSubquery(block, std::move(rows.relation), {.kind = JoinKind::kLeft, .conditions = link.conditions},
                subquery.offset);

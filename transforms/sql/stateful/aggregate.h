@@ -32,7 +32,7 @@ struct AggregateSpec {
   Execution execution;
 };
 
-/// Built in or the user's. Beside those of SQL there is SINGLE_VALUE, which fails for a group of several rows.
+/// Built in or the user's.
 bool IsAggregate(std::string_view function, const FunctionCatalog& functions);
 
 /// Throws ArgumentError if the call does not fit its input.

@@ -25,7 +25,6 @@ constexpr std::pair<std::string_view, Function> kBuiltinAggregates[] = {
     {"FIRST_VALUE", Function::kFirstValue},
     {"LAST_VALUE", Function::kLastValue},
     {"LISTAGG", Function::kListAgg},
-    {"SINGLE_VALUE", Function::kSingleValue},
 };
 
 constexpr int kLeastScaleOfAverage = 6;
@@ -57,7 +56,6 @@ Type BuiltinType(const Call& call) {
       throw ArgumentError(fmt::format("{} cannot compare values of {}", call.function, argument.ToString()));
     case Function::kFirstValue:
     case Function::kLastValue:
-    case Function::kSingleValue:
       return argument;
     case Function::kListAgg:
       if (argument.id() == TypeId::kString || argument.id() == TypeId::kNull) return TypeId::kString;
@@ -93,7 +91,6 @@ bool Call::KeepsValues() const {
     case Function::kLastValue:
       return over_changes || distinct;
     case Function::kListAgg:
-    case Function::kSingleValue:
       return true;
     case Function::kUser:
       return over_changes && !user_retracts;

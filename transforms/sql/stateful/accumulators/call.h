@@ -22,14 +22,13 @@ enum class Function {
   kFirstValue,
   kLastValue,
   kListAgg,
-  kSingleValue,
   kUser,
 };
 
 /// A call that is known to fit its input.
 struct Call : AggregateCall {
   /// Whether rows in which an argument is null never reach it.
-  bool SkipsNulls() const { return kind != Function::kSingleValue && kind != Function::kUser; }
+  bool SkipsNulls() const { return kind != Function::kUser; }
   /// Whether it is the number of the group's rows, which is kept anyway.
   bool CountsAllRows() const { return kind == Function::kCount && arguments.empty() && !filter; }
   /// Whether its result comes from values that it keeps, and not from a running total.

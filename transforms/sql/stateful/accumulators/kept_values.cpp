@@ -1,12 +1,9 @@
 // The calls whose result is read from the values that they keep.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "engine/data/batch.h"
-#include "engine/run_error.h"
 #include "engine/state/codec.h"
 #include "transforms/sql/stateful/accumulators/members.h"
 
@@ -54,7 +51,7 @@ class KeptValues : public Accumulator {
   state::ByteRows values_;
 };
 
-/// MIN and MAX over changes, and SINGLE_VALUE.
+/// MIN and MAX over changes.
 class SortedValues final : public KeptValues {
  public:
   using KeptValues::KeptValues;
@@ -65,17 +62,12 @@ class SortedValues final : public KeptValues {
   }
 
   void AppendResult(Slot slot, ColumnBuilder& results) override {
-    const bool single = call().kind == Function::kSingleValue;
-    int64_t rows = 0;
+    const size_t before = results.size();
     members().Scan(home(slot), "", [&](std::string_view, const Member& member) {
-      if (rows == 0) state::DecodeRow(member.value, {&results, 1});
-      rows += call().distinct ? 1 : member.count;
-      return single && rows == 1;
+      state::DecodeRow(member.value, {&results, 1});
+      return false;
     });
-    if (rows == 0) results.AppendNull();
-    if (single && rows > 1) {
-      throw RunError(fmt::format("{} stands for one value, but there is more than one row", call().text));
-    }
+    if (results.size() == before) results.AppendNull();
   }
 };
 

@@ -31,8 +31,8 @@ bool Members::Add(const Home& home, std::string_view name, const Member& member)
     return true;
   }
   const Member known = ReadMember(*found);
-  // Over inserts the count is never asked for, except to refuse a second value.
-  if (call_.over_changes || call_.expires || call_.kind == Function::kSingleValue || member.number < known.number) {
+  // Over inserts the count is never asked for.
+  if (call_.over_changes || call_.expires || member.number < known.number) {
     Put(home, {known.count + member.count, std::min(known.number, member.number), known.value});
   }
   return false;

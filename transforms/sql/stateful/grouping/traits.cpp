@@ -89,7 +89,7 @@ std::string GrowthOf(const Layout& layout) {
   std::vector<std::string> causes;
   if (!layout.keys.empty()) causes.push_back("each distinct " + KeyNames(layout));
   for (const Call& call : layout.calls) {
-    if (call.HasMembers() && call.kind != Function::kSingleValue) causes.push_back("the values of " + call.text);
+    if (call.HasMembers()) causes.push_back("the values of " + call.text);
   }
   return fmt::format("{}", fmt::join(causes, " and "));
 }
