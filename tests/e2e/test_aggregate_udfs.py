@@ -1,20 +1,18 @@
-"""The aggregates of tests/udf/libraries/aggregates.cpp, in each kind of query."""
+"""The aggregates of tests/udf/libraries/aggregates.cpp. queries/aggregate_udfs.test has more queries."""
 
 import json
 import re
-import shutil
 
 import pytest
 
 from support.files import read_json_lines, write_json_lines
-from support.queries import BATCH, STREAMING, Query, QueryJob, Table
+from support.queries import BATCH, STREAMING, Query, QueryJob, Table, install_library
 
 FIELDS = "{k = string, n = int, s = string, ts = timestamp}"
 
 
 def install(engine, name="udf_aggregates"):
-    shutil.rmtree(engine.folder / "lib", ignore_errors=True)
-    shutil.copytree(engine.binary.parent / "tests/udf/libraries" / name, engine.folder / "lib")
+    install_library(engine, name)
 
 
 def row(k, n, s, second=0):
@@ -52,21 +50,6 @@ def test_over_inserts(faulty, mode):
         ],
     }
     check(faulty, mode, table, cases)
-
-
-@pytest.mark.parametrize("mode", [BATCH, STREAMING])
-def test_over_changes_with_and_without_retract(faulty, mode):
-    long, short, middle, gone = row("a", 5, "longest"), row("a", 2, "s"), row("a", 3, "mid"), row("b", 7, "x")
-    changes = [(None, long), (None, gone), (None, short), (None, short), (long, middle), (gone, None)]
-    cases = {
-        "select k, squares(n), squares(distinct n) from t group by k": ['"a", 17, 13'],
-        "select k, longest(s), tally(s), tally(distinct s) from t group by k": ['"a", "mid", [0,3], [0,2]'],
-    }
-    check(faulty, mode, Table("t", FIELDS, changes), cases)
-
-
-def test_over_no_rows(faulty):
-    check(faulty, BATCH, inserts(row("a", 1, "")), {"select squares(n), longest(s) from t where n > 1": ["0, null"]})
 
 
 @pytest.mark.parametrize("mode", [BATCH, STREAMING])

@@ -8,6 +8,7 @@ import pytest
 from support.files import read_json_lines, write_json_lines
 from support.jdbc import MYSQL_LIKE, SERVERS, only
 from support.jdbc_source import filled, insert, jdbc_source, read
+from support.operating import rewind
 
 AS_OF = "d for system_time as of proctime()"
 BY_K = f"select s.n, d.v from s left join {AS_OF} on s.k = d.k"
@@ -131,6 +132,32 @@ def test_a_value_that_cannot_be_read_ends_the_job_only_if_it_is_wanted(engine, d
     assert look_up(engine, database, ["a"], "string", table_path=table) == [(0, True)]
     _, log = run_lookup(engine, database, ["A"], "string", table_path=table, status=1)
     assert f'{table}, k = "A": column "v"' in log
+
+
+def test_a_table_that_is_only_looked_up_is_never_read_whole_and_has_no_position(engine, sqlite):
+    table = filled(sqlite, "k INT, v INT", "n, -n", 2)
+    insert(sqlite, table, [(3, "no number")])
+    write_json_lines(engine.folder / "in/1.json", [{"n": 0, "k": 1}])
+    stream = """LocalFile {
+        plugin_output = s, path = "in", file_format_type = json, discovery_mode = once
+        schema { fields { n = int, k = int } }
+    }"""
+    sink = 'LocalFile { plugin_input = joined, path = "out", file_format_type = json }'
+    job = lookup_job(stream, sqlite, BY_K, sink, "job.mode = STREAMING, checkpoint.path = state", table_path=table)
+    engine.run(job)
+    assert list(json.loads((engine.folder / "state/offsets/1").read_bytes())["positions"]) == ["LocalFile:s"]
+
+    write_json_lines(engine.folder / "in/2.json", [{"n": 1, "k": 2}])
+    engine.run(job)
+    assert read_json_lines(engine.folder / "out") == [{"n": 0, "v": -1}, {"n": 1, "v": -2}]
+    assert "Jdbc" not in rewind(engine, job, "--to-earliest").stdout
+    assert "2 rows read" in engine.run(job).stderr
+
+
+def test_a_table_can_be_read_and_looked_up_by_one_query(engine, sqlite):
+    table = filled(sqlite, "k INT, v INT", "n, -n", 2)
+    found = look_up(engine, sqlite, [2], sql=BY_K + " union all select k + 10, v from d", table_path=table)
+    assert sorted(found) == [(0, -2), (11, -1), (12, -2)]
 
 
 class Asker:

@@ -6,7 +6,7 @@ import zlib
 import pytest
 
 from support import ROOT
-from support.queries import BATCH, STREAMING, QueryJob
+from support.queries import BATCH, STREAMING, QueryJob, install_library
 from support.query_cases import read_cases, read_stateless_cases
 
 STATEFUL_FILES = sorted((ROOT / "tests/e2e/queries").glob("*.test"))
@@ -86,7 +86,10 @@ class Judge:
 @pytest.mark.parametrize("mode", [BATCH, STREAMING])
 @pytest.mark.parametrize("path", STATEFUL_FILES, ids=lambda path: path.stem)
 def test_queries_with_state(faulty, path, mode):
-    Judge(faulty, mode, path).check(read_cases(path))
+    cases = read_cases(path)
+    if cases[0].library:
+        install_library(faulty, cases[0].library)
+    Judge(faulty, mode, path).check(cases)
 
 
 @pytest.mark.parametrize("path", STATELESS_FILES, ids=lambda path: path.stem)

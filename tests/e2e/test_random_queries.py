@@ -3,13 +3,17 @@
 ETL_QUERY_SEEDS=100-399 runs those seeds in place of the usual few, and ETL_QUERY_SEEDS=7 only that one.
 """
 
+import contextlib
+import datetime
+import decimal
 import os
 import random
 import re
 
+import psycopg
 import pytest
 
-from support.queries import BATCH, STREAMING, Query, QueryJob, difference, row_text
+from support.queries import BATCH, STREAMING, Digits, Query, QueryJob, difference, row_text
 from support.random_queries import POSTGRES_FIELDS, Generator, random_tables
 
 QUERIES_IN_JOB = 12
@@ -19,6 +23,18 @@ TINY_STATE = "state.memory.bytes = 1"
 def seeds():
     first, _, last = os.environ.get("ETL_QUERY_SEEDS", "0-5").partition("-")
     return range(int(first), int(last or first) + 1)
+
+
+def plain_value(value):
+    """One of PostgreSQL's, as the engine writes it in JSON."""
+    if isinstance(value, decimal.Decimal):
+        return Digits(f"{value:f}")
+    return value.isoformat() if isinstance(value, datetime.date) else value
+
+
+def without_scale(row):
+    """PostgreSQL's decimals have a scale for each value, and the engine's for each column."""
+    return re.sub(r"\.0+\b|(\.\d*[1-9])0+\b", r"\1", row)
 
 
 class Trial:
@@ -33,7 +49,7 @@ class Trial:
         for table, rows in random_tables(self._chance):
             self._tables.append(table)
             postgres.execute(f"CREATE TEMPORARY TABLE {table.name} ({POSTGRES_FIELDS})")
-            values = ", ".join(["(?, ?, ?, ?)"] * len(rows))
+            values = ", ".join([f"({', '.join('?' * len(rows[0]))})"] * len(rows))
             postgres.execute(f"INSERT INTO {table.name} VALUES {values}", *(value for row in rows for value in row))
             postgres.execute(f"ANALYZE {table.name}")
 
@@ -41,8 +57,9 @@ class Trial:
         """Most of those that give no row are passed over."""
         generator, relations = Generator(self._chance), []
         while len(relations) < QUERIES_IN_JOB:
-            if self._wanted(relation := generator.query()) or self._chance.random() < 0.2:
-                relations.append(relation)
+            with contextlib.suppress(psycopg.errors.FeatureNotSupported):  # A full join whose key is a constant.
+                if self._wanted(relation := generator.query()) or self._chance.random() < 0.2:
+                    relations.append(relation)
         return relations
 
     def first_mistake(self, relations):
@@ -60,7 +77,8 @@ class Trial:
             return culprit or self._report(relations[-1], f"the job of {len(relations)} queries failed: {error}")
         for relation, answer in zip(relations, answers, strict=True):
             try:
-                assert not (wrong := difference(answer.fold(), self._wanted(relation))), f"its rows are wrong:\n{wrong}"
+                wrong = difference(map(without_scale, answer.fold()), map(without_scale, self._wanted(relation)))
+                assert not wrong, f"its rows are wrong:\n{wrong}"
             except AssertionError as error:
                 return self._report(relation, error)
         return None
@@ -70,7 +88,7 @@ class Trial:
         return Query(sql, [table for table in self._tables if re.search(rf"\b{table.name}\b", sql)])
 
     def _wanted(self, relation):
-        return [row_text(row) for row in self._postgres.query(relation.theirs())]
+        return [row_text(map(plain_value, row)) for row in self._postgres.query(relation.theirs())]
 
     def _report(self, relation, error):
         query = self._query(relation)

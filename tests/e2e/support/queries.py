@@ -1,10 +1,13 @@
 """Runs many queries in one job: as BATCH, or as a stream that crashes three times and is restored after each."""
 
 import collections
+import contextlib
 import dataclasses
 import itertools
 import json
 import re
+import shutil
+import sqlite3
 
 from .files import read_json_lines, visible_files
 
@@ -18,6 +21,7 @@ class Table:
     changes: list = dataclasses.field(default_factory=list)  # Pairs of JSON arrays, before and after; one may be None.
     watermark: tuple | None = None  # The field and the delay.
     files: int = 1  # Inserts are dealt to so many, and keep their order only in one.
+    looked_up: bool = False  # It lies in SQLite, whole from the start, and has only inserts.
 
     @property
     def only_inserts(self):
@@ -28,11 +32,18 @@ class Table:
             return [after for _, after in self.changes]
         return [self._debezium_record(*images) for images in self.changes]
 
+    def store(self, database):
+        columns = self.fields[1:-1].replace(" = string", " text").replace(" =", "")
+        rows = [json.loads(record) for record in self.records()]
+        with contextlib.closing(sqlite3.connect(database)) as connection, connection:
+            connection.execute(f"CREATE TABLE {self.name} ({columns})")
+            connection.executemany(f"INSERT INTO {self.name} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+
     def _debezium_record(self, before, after):
         names = re.findall(r"(\w+) =", re.sub(r"\{.*?\}", "", self.fields[1:]))
         record = {"op": "c" if before is None else "d" if after is None else "u"}
         for key, image in (("before", before), ("after", after)):
-            record[key] = image and dict(zip(names, json.loads(image, parse_float=_Digits), strict=True))
+            record[key] = image and dict(zip(names, json.loads(image, parse_float=Digits), strict=True))
         return _text(record)
 
 
@@ -63,7 +74,7 @@ class Answer:
         return sorted(rows.elements())
 
 
-class _Digits(str):
+class Digits(str):
     """A JSON number with a fraction, as it was written."""
 
 
@@ -72,7 +83,7 @@ def _text(value):
         return f"[{','.join(map(_text, value))}]"
     if isinstance(value, dict):
         return "{" + ",".join(f"{_text(key)}:{_text(member)}" for key, member in value.items()) + "}"
-    return value if isinstance(value, _Digits) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, Digits) else json.dumps(value, ensure_ascii=False)
 
 
 def row_text(values):
@@ -81,7 +92,7 @@ def row_text(values):
 
 def respell_row(text):
     """In the one spelling that an Answer has."""
-    return row_text(json.loads(f"[{text}]", parse_float=_Digits))
+    return row_text(json.loads(f"[{text}]", parse_float=Digits))
 
 
 def difference(found, wanted):
@@ -89,6 +100,12 @@ def difference(found, wanted):
     found, wanted = collections.Counter(found), collections.Counter(wanted)
     sides = {"lacks": wanted - found, "should not have": found - wanted}
     return "\n".join(f"  it {verb} {row}" for verb, rows in sides.items() for row in sorted(rows.elements())[:10])
+
+
+def install_library(engine, name):
+    """Makes that one of tests/udf/libraries the only one that the engine's jobs load."""
+    shutil.rmtree(engine.folder / "lib", ignore_errors=True)
+    shutil.copytree(engine.binary.parent / "tests/udf/libraries" / name, engine.folder / "lib")
 
 
 class QueryJob:
@@ -103,6 +120,10 @@ class QueryJob:
         if dead_letters:
             self._settings += f'\n  dead_letters {{ LocalFile {{ path = "{self._folder}/letters" }} }}'
         self._sizes = {}
+        self._folder.mkdir()
+        for table in self._tables:
+            if table.looked_up:
+                table.store(self._folder / "lookups.db")
         self._feed(0)
 
     def refusal(self, mode):
@@ -138,7 +159,7 @@ class QueryJob:
 
     def _feed(self, share):
         """Lets the files grow to that share of their records."""
-        for table in self._tables:
+        for table in (table for table in self._tables if not table.looked_up):
             folder = self._folder / "in" / table.name
             folder.mkdir(parents=True, exist_ok=True)
             records = table.records()[: round(share * len(table.changes))]
@@ -165,7 +186,7 @@ class QueryJob:
         letters = read_json_lines(self._folder / "letters")
         answers = []
         for number in range(len(self._queries)):
-            records = read_json_lines(self._folder / "out" / str(number), parse_float=_Digits)
+            records = read_json_lines(self._folder / "out" / str(number), parse_float=Digits)
             rows = [(-1, record["before"]) if record["op"] == "d" else (1, record["after"]) for record in records]
             causes = [letter["cause"] for letter in letters if re.search(rf":query{number}\b", letter["stage"])]
             changes = [(sign, row_text(row.values())) for sign, row in rows]
@@ -190,6 +211,9 @@ class QueryJob:
         return "".join(f"{name} {{\n  " + "\n  ".join(lines) + "\n}\n" for name, lines in sections.items())
 
     def _source(self, table, mode, waits):
+        if table.looked_up:
+            url = f"jdbc:sqlite:{self._folder}/lookups.db"
+            return f'Jdbc {{ plugin_output = {table.name}, url = "{url}", table_path = {table.name} }}'
         options = [
             f'plugin_output = {table.name}, path = "{self._folder}/in/{table.name}"',
             f"file_format_type = {'json' if table.only_inserts else 'debezium_json'}",

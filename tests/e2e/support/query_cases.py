@@ -56,12 +56,13 @@ class Expected:
 class Case:
     place: str
     query: Query
+    library: str = ""
     expected: dict = dataclasses.field(
         default_factory=lambda: {BATCH: Expected(only_inserts=True), STREAMING: Expected()}
     )
 
 
-_TABLE = re.compile(r"table (\w+) (\{.*\})(?: watermark (\S+) (.+))?")
+_TABLE = re.compile(r"table (\w+) (\{.*\})(?: watermark (\S+) (.+)|( in sqlite))?")
 _CHANGE = re.compile(r"(row|delete|update) (.*)")
 _EXPECTATION = re.compile(r"(?:(batch|streaming) )?(gives|rejects|columns|refused|fails|ordered|appends)(?: (.*))?")
 
@@ -78,7 +79,7 @@ def _change(word, values):
 
 
 def read_cases(path):
-    tables, cases, in_query = [], [], False
+    tables, cases, in_query, library = [], [], False, ""
     for place, line in _lines(path):
         if match := _EXPECTATION.fullmatch(line):
             in_query = False
@@ -89,10 +90,14 @@ def read_cases(path):
             cases[-1].query.sql += "\n" + line
         elif line.startswith("query "):
             in_query = True
-            cases.append(Case(place, Query(line.removeprefix("query "), [])))
+            cases.append(Case(place, Query(line.removeprefix("query "), []), library))
+        elif line.startswith("library "):
+            assert not cases, f"{place}: the library comes before the first query"
+            library = line.removeprefix("library ")
         elif match := _TABLE.fullmatch(line):
             assert all(table.name != match[1] for table in tables), f"{place}: a second table of that name"
-            tables.append(Table(match[1], match[2], watermark=match[3] and (match[3], match[4])))
+            watermark = match[3] and (match[3], match[4])
+            tables.append(Table(match[1], match[2], watermark=watermark, looked_up=bool(match[5])))
         elif match := _CHANGE.fullmatch(line):
             tables[-1].changes.append(_change(match[1], match[2]))
         else:

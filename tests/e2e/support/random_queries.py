@@ -11,9 +11,15 @@ import re
 
 from .queries import Table
 
-INT, TEXT = "int", "text"
-FIELDS = "{k = int, v = bigint, s = string, ts = timestamp}"
-POSTGRES_FIELDS = 'k int, v bigint, s text COLLATE "C", ts timestamp'
+INT, TEXT, DECIMAL, DATE, TIMESTAMP, BOOLEAN = "int", "text", "decimal", "date", "timestamp", "boolean"
+FIELDS = (
+    '{k = int, v = bigint, s = string, m = "decimal(4, 1)", n = "decimal(9, 3)", d = date, t = timestamp, b = boolean, '
+    "ts = timestamp}"
+)
+POSTGRES_FIELDS = (
+    'k int, v bigint, s text COLLATE "C", m decimal(4, 1), n decimal(9, 3), d date, t timestamp, b boolean, '
+    "ts timestamp"
+)
 CHANGING, TIMED = ("accounts", "balances"), ("events", "follow_ups")
 
 _HOUR = datetime.datetime(2031, 3, 4, 10)  # Every time and every window lies within it.
@@ -21,13 +27,27 @@ _DISORDER_SECONDS = 8
 _RECORDS = 60
 _MOST_ROWS = 1500  # Of a join, by a rough guess.
 
+_RARER_COLUMNS = {"m": DECIMAL, "n": DECIMAL, "d": DATE, "t": TIMESTAMP, "b": BOOLEAN}
+_CONSTANTS = {
+    TEXT: ["'a'", "'b'"],
+    DECIMAL: ["cast(1.5 as decimal(2, 1))", "cast(-0.25 as decimal(3, 2))"],
+    DATE: ["date '1969-12-31'", "date '2031-03-04'"],
+    TIMESTAMP: ["timestamp '1969-12-31 23:59:59'", "timestamp '2031-03-04 00:00:00'"],
+    BOOLEAN: ["true", "false"],
+}
+_COMPARABLE = [{INT, DECIMAL}, {DATE, TIMESTAMP}]
+
 
 def _values(chance, time=None):
     def or_null(value):
         return None if chance.random() < 0.12 else value
 
     text = chance.choice(["a", "b", "c", "B", "", "é"])
-    return [or_null(chance.randint(0, 6)), or_null(chance.randint(-9, 20)), or_null(text), time and time.isoformat()]
+    days = ["1969-12-31", "2031-03-04", "2032-02-29"]
+    moment = f"{chance.choice(days)}T{chance.choice(['00:00:00', '00:00:00', '00:00:00.000001', '23:59:59'])}"
+    values = [chance.randint(0, 6), chance.randint(-9, 20), text, chance.randint(-2, 6) / 2, chance.randint(-4, 12) / 8]
+    values += [chance.choice(days), moment, chance.random() < 0.5]
+    return [*map(or_null, values), time and time.isoformat()]
 
 
 def _changing_table(name, chance):
@@ -118,21 +138,25 @@ class Generator:
 
     def _scan(self):
         table = self._chance.choice(CHANGING * 2 + TIMED)
-        columns = {"k": INT, "v": INT, "s": TEXT}
+        columns = self._table_columns()
         return self._select(columns.items(), f"from {table}{self._where(columns, 0.2)}", 30)
+
+    def _table_columns(self, prefix=""):
+        rarer = self._sample(_RARER_COLUMNS.items(), self._chance.randint(0, 4))
+        return {prefix + name: kind for name, kind in [("k", INT), ("v", INT), ("s", TEXT), *rarer]}
 
     def _projection(self, depth):
         source = self._input(depth)
         text, columns = self._from(source)
-        items = [(self._value(columns, kind), kind) for kind in (INT, *self._chance.choices([INT, TEXT], k=2))]
+        items = [(self._value(columns, kind), kind) for kind in (INT, *self._kinds(columns, 2))]
         return self._select(items, f"from {text}{self._where(columns, 0.5)}", source.rows, source)
 
     def _union(self, depth):
         sources = [self._input(depth) for _ in range(self._chance.choice([2, 2, 3]))]
-        branches = []
+        branches, kinds = [], [INT, *self._kinds(sources[0].columns, 2)]
         for source in sources:
             text, columns = self._from(source)
-            branches.append(self._select([(self._value(columns, t), t) for t in (INT, INT, TEXT)], f"from {text}", 0))
+            branches.append(self._select([(self._value(columns, t), t) for t in kinds], f"from {text}", 0))
         select = "\nunion all ".join(branch.select for branch in branches)
         return Relation(select, branches[0].columns, sum(source.rows for source in sources), tuple(sources))
 
@@ -205,7 +229,8 @@ class Generator:
     def _scalar(self, depth):
         left, right = self._input(depth), self._input(depth)
         (left_text, ours), (right_text, theirs) = self._from(left), self._from(right)
-        value = f"(select {self._call(theirs, INT)} from {right_text})"
+        where = f" where {self._equality(theirs, ours)}" if self._maybe(0.5) else ""
+        value = f"(select {self._call(theirs, INT)} from {right_text}{where})"
         if self._maybe(0.5):
             return self._select([*self._some(ours, 2), (value, INT)], f"from {left_text}", left.rows, left, right)
         rest = f"from {left_text}\nwhere {self._column(ours, INT)} {self._comparison()} {value}"
@@ -224,7 +249,7 @@ class Generator:
         if self._maybe(0.7):
             ours = ours.removeprefix("(select * from ")[:-1]
         theirs = _sessions(table, size, by) if kind == "session" else _grid_windows(table, kind, step, size, offset)
-        columns = {f"{alias}.k": INT, f"{alias}.v": INT, f"{alias}.s": TEXT}
+        columns = self._table_columns(f"{alias}.")
         bounds = [f"{alias}.window_start", f"{alias}.window_end"]
         return f"<<{ours}|({theirs})>> {alias}", columns, bounds, [f"{alias}.{partition}"] * bool(partition)
 
@@ -253,7 +278,7 @@ class Generator:
 
     def _interval_join(self):
         a, b = self._name("t"), self._name("t")
-        ours, theirs = ({f"{alias}.k": INT, f"{alias}.v": INT, f"{alias}.s": TEXT} for alias in (a, b))
+        ours, theirs = (self._table_columns(f"{alias}.") for alias in (a, b))
         bounds = sorted(self._chance.choices(range(-15, 16), k=2))
         low, high = (f"{a}.ts {'-' if bound < 0 else '+'} {_seconds(abs(bound))}" for bound in bounds)
         interval = self._chance.choice([f"{b}.ts between {low} and {high}", f"{b}.ts > {low} and {high} > {b}.ts"])
@@ -294,19 +319,27 @@ class Generator:
     # Expressions
 
     def _calls(self, columns):
-        kinds = [INT, *self._chance.choices([INT, INT, INT, TEXT], k=self._chance.randint(0, 3))]
+        kinds = [INT, *self._kinds(columns, self._chance.randint(0, 3))]
         return [(self._call(columns, kind), kind) for kind in kinds]
 
     def _call(self, columns, kind):
-        function = self._chance.choice(["min", "max"] + ["count", "count", "sum", "sum", "avg"] * (kind == INT))
-        argument = self._value(columns, self._chance.choice([INT, TEXT]) if function == "count" else kind)
+        functions = ["min", "max"] + ["count"] * 2 * (kind == INT) + ["sum", "sum", "avg"] * (kind in (INT, DECIMAL))
+        function = self._chance.choice(functions)
+        argument = self._value(columns, self._kinds(columns, 1)[0] if function == "count" else kind)
+        if kind == BOOLEAN:
+            function = f"<<{function}|{'bool_and' if function == 'min' else 'bool_or'}>>"
         argument = "*" if function == "count" and self._maybe(0.3) else "distinct " * self._maybe(0.3) + argument
         call = f"{function}({argument})" + f" filter (where {self._condition(columns)})" * self._maybe(0.25)
-        return f"<<|trunc(>>{call}<<|)::bigint>>" if function in ("sum", "avg") else call
+        if kind == DECIMAL and function == "avg":
+            return f"<<|round(>>{call}<<|, 6)>>"
+        return f"<<|trunc(>>{call}<<|)::bigint>>" if kind == INT and function in ("sum", "avg") else call
+
+    def _kinds(self, columns, count):
+        return self._chance.choices(list(columns.values()), k=count)
 
     def _value(self, columns, kind):
         if kind not in columns.values():
-            return f"case when {self._condition(columns)} then 'a' else 'b' end"
+            return f"case when {self._condition(columns)} then {' else '.join(_CONSTANTS[kind])} end"
         one, other = self._column(columns, kind), self._column(columns, kind)
         forms = [f"coalesce({one}, {other})", f"case when {self._condition(columns)} then {one} end"]
         forms += [f"{one} + {other}", f"{one} % 4", f"{one} / 2 - 1"] * (kind == INT)
@@ -314,7 +347,7 @@ class Generator:
 
     def _condition(self, columns):
         column, kind = self._chance.choice(list(columns.items()))
-        constant = self._chance.randint(0, 6) if kind == INT else self._chance.choice(["'a'", "'b'"])
+        constant = self._chance.randint(0, 6) if kind == INT else self._chance.choice(_CONSTANTS[kind])
         others = [other for other in columns if other != column and columns[other] == kind]
         operand = self._chance.choice(others) if others and self._maybe(0.5) else constant
         test = f"{column} {self._comparison()} {operand}"
@@ -323,8 +356,8 @@ class Generator:
         return f"({test} or {self._condition(columns)})" if self._maybe(0.2) else test
 
     def _equality(self, ours, theirs):
-        kind = TEXT if TEXT in ours.values() and TEXT in theirs.values() and self._maybe(0.3) else INT
-        return f"{self._column(ours, kind)} = {self._column(theirs, kind)}"
+        pairs = [(a, b) for a in ours for b in theirs if ours[a] == theirs[b] or {ours[a], theirs[b]} in _COMPARABLE]
+        return " = ".join(self._chance.choice(pairs))
 
     def _comparison(self):
         return self._chance.choice(["<", "<=", ">", ">=", "<>", "<>"])
