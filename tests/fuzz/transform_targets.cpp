@@ -52,7 +52,7 @@ bool FuzzSqlParser(std::string_view input) {
   return true;
 }
 
-/// Plans the query over two tables, one of which changes, as a batch and as a stream.
+/// Plans the query over two tables, one of which changes, as a batch and as a stream in each output mode.
 bool FuzzSqlPlanner(std::string_view input) {
   if (!IsValidUtf8(input)) return false;
   const FunctionCatalog functions;
@@ -61,8 +61,11 @@ bool FuzzSqlPlanner(std::string_view input) {
   const std::vector<NamedInput> inputs = {{"t", std::make_shared<const Table>(timed)}, {"u", InputTable(), true}};
   try {
     const sql::Statement statement = sql::ParseStatement(input);
-    for (const bool streaming : {false, true}) {
-      const Expansion expansion = sql::planner::PlanQuery(statement.query, inputs, {{streaming}}, functions);
+    std::vector<sql::planner::PlanSettings> all_settings = {{{false}}, {{true}}, {{true}}, {{true}}};
+    all_settings[2].mode = OutputMode::kUpdate;
+    all_settings[3].mode = OutputMode::kComplete;
+    for (const sql::planner::PlanSettings& settings : all_settings) {
+      const Expansion expansion = sql::planner::PlanQuery(statement.query, inputs, settings, functions);
       Require(expansion.parts.back().transform != nullptr, "the last part is a transform");
     }
   } catch (const sql::QueryError& error) {
