@@ -4,28 +4,21 @@
 
 #include <utility>
 
+#include "config/duration.h"
+
 namespace etl::sql::grouping {
 namespace {
 
-std::string DurationInWords(int64_t millis) {
-  constexpr std::pair<int64_t, std::string_view> kUnits[] = {
-      {86'400'000, "day"}, {3'600'000, "hour"}, {60'000, "minute"}, {1000, "second"}};
-  for (const auto& [size, unit] : kUnits) {
-    if (millis % size == 0) return fmt::format("{} {}{}", millis / size, unit, millis == size ? "" : "s");
-  }
-  return fmt::format("{} ms", millis);
-}
-
 std::string WindowInWords(const WindowSpec& window) {
-  const std::string size = DurationInWords(window.size_ms);
-  const std::string offset = window.offset_ms == 0 ? "" : ", offset by " + DurationInWords(window.offset_ms);
+  const std::string size = DurationText(window.size_ms);
+  const std::string offset = window.offset_ms == 0 ? "" : ", offset by " + DurationText(window.offset_ms);
   switch (window.kind) {
     case WindowSpec::Kind::kTumble:
       return fmt::format("in tumbling windows of {}{}", size, offset);
     case WindowSpec::Kind::kHop:
-      return fmt::format("in windows of {} that hop by {}{}", size, DurationInWords(window.step_ms), offset);
+      return fmt::format("in windows of {} that hop by {}{}", size, DurationText(window.step_ms), offset);
     case WindowSpec::Kind::kCumulate:
-      return fmt::format("in windows that grow by {} to {}{}", DurationInWords(window.step_ms), size, offset);
+      return fmt::format("in windows that grow by {} to {}{}", DurationText(window.step_ms), size, offset);
     case WindowSpec::Kind::kSession:
       return fmt::format("in sessions with a gap of {}", size);
     default:
