@@ -132,6 +132,9 @@ etl_add_library(
           output/upserts.cpp
           output/whole_result.cpp
           output/worker_parts.cpp
+          formats/json_predictor.cpp
+          formats/json_scalar.cpp
+          formats/json_shapes.cpp
   PUBLIC etl_config absl::strings Threads::Threads
   PRIVATE absl::time ICU::uc simdjson::simdjson spdlog::spdlog ZLIB::ZLIB
           CURL::libcurl PkgConfig::binary_codecs PkgConfig::PCRE2 absl::btree etl_rocksdb)

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <limits>
 
+#include "engine/data/byte_block.h"
 #include "engine/data/decimal.h"
 #include "engine/data/temporal.h"
 #include "engine/data/text.h"
@@ -21,27 +22,6 @@ std::shared_ptr<Buffer> ZeroExtended(const Buffer* old, size_t size) {
   char* const rest = old ? std::copy_n(old->data(), old->size(), buffer->data()) : buffer->data();
   std::fill(rest, buffer->data() + size, 0);
   return buffer;
-}
-
-template <class Word>
-Word LoadWord(const char* bytes) {
-  Word word;
-  std::memcpy(&word, bytes, sizeof word);
-  return word;
-}
-
-/// Most values are short and ASCII, and for those a call of the full UTF-8 check costs more than the UDF did.
-bool IsAsciiText(StringRef text) {
-  uint64_t bits = 0;
-  if (text.size >= 8) {
-    for (size_t i = 0; i + 8 < text.size; i += 8) bits |= LoadWord<uint64_t>(text.data + i);
-    bits |= LoadWord<uint64_t>(text.data + text.size - 8);
-  } else if (text.size >= 4) {
-    bits = LoadWord<uint32_t>(text.data) | LoadWord<uint32_t>(text.data + text.size - 4);
-  } else if (text.size > 0) {
-    bits = static_cast<uint8_t>(text.data[0] | text.data[text.size / 2] | text.data[text.size - 1]);
-  }
-  return (bits & 0x8080808080808080) == 0;
 }
 
 }  // namespace
@@ -136,7 +116,7 @@ void ResultColumn::CheckScalars(RowErrors& failures) {
           failures, [limit = PowerOfTen(type_.precision())](Int128 value) { return value > -limit && value < limit; });
     case TypeId::kString:
       return CheckEach<StringRef>(
-          failures, [](StringRef text) { return text.data ? IsAsciiText(text) || IsValidUtf8(text) : text.size == 0; });
+          failures, [](StringRef text) { return text.data ? IsAscii(text) || IsValidUtf8(text) : text.size == 0; });
     case TypeId::kBytes:
       return CheckEach<StringRef>(failures, [](StringRef bytes) { return bytes.data || bytes.size == 0; });
     case TypeId::kDate:

@@ -10,6 +10,7 @@
 #include "engine/data/number_text.h"
 #include "engine/data/temporal.h"
 #include "engine/data/text.h"
+#include "engine/data/text_stage.h"
 #include "engine/formats/json_text.h"
 
 namespace etl {
@@ -39,12 +40,19 @@ void AppendListText(std::string& out, const Column& list, Range range) {
 }
 
 void AppendRowText(std::string& out, const Column& column, size_t row) {
-  out += "SeaTunnelRow{tableId=, kind=+I, fields=[";
+  TextStage stage(out);
+  stage.Add("SeaTunnelRow{tableId=, kind=+I, fields=[");
   for (size_t i = 0; i < column.parts().children.size(); ++i) {
-    if (i > 0) out += ", ";
-    AppendValueText(out, *column.child(i), row);
+    if (i > 0) stage.Add(", ");
+    const Column& member = *column.child(i);
+    if (member.type().id() == TypeId::kString && !member.IsNull(row)) {
+      stage.Add(member.Get<std::string_view>(row));
+    } else {
+      AppendValueText(stage.Flush(), member, row);
+    }
   }
-  out += "]}";
+  stage.Add("]}");
+  stage.Flush();
 }
 
 template <class T>

@@ -18,18 +18,6 @@ namespace {
 namespace dom = simdjson::dom;
 using JsonKind = dom::element_type;
 
-/// A fraction is respelt as Java's double would be, unless that changes its value.
-void AppendNumberAsText(std::string& out, std::string_view written) {
-  const bool is_fraction = written.find_first_of(".eE") != std::string_view::npos;
-  if (const std::optional<double> value = is_fraction ? ParseDouble(written) : std::nullopt) {
-    const size_t start = out.size();
-    AppendDouble(out, *value);
-    if (ParseDigits(std::string_view(out).substr(start)) == ParseDigits(written)) return;
-    out.resize(start);
-  }
-  out += written;
-}
-
 /// Whether the object's keys are the first ones of `keys`.
 bool RepeatsKeys(dom::object object, std::span<const std::string_view> keys) {
   auto key = keys.begin();
@@ -40,6 +28,17 @@ bool RepeatsKeys(dom::object object, std::span<const std::string_view> keys) {
 }
 
 }  // namespace
+
+void AppendNumberAsText(std::string& out, std::string_view written) {
+  const bool is_fraction = written.find_first_of(".eE") != std::string_view::npos;
+  if (const std::optional<double> value = is_fraction ? ParseDouble(written) : std::nullopt) {
+    const size_t start = out.size();
+    AppendDouble(out, *value);
+    if (ParseDigits(std::string_view(out).substr(start)) == ParseDigits(written)) return;
+    out.resize(start);
+  }
+  out += written;
+}
 
 JsonTarget::JsonTarget(ColumnBuilder& column, const FieldUse& use)
     : builder(&column), type(column.type().id()), used(!use.unused()), finder(column.type().children()) {
@@ -77,8 +76,7 @@ bool JsonConverter::ConvertRecord(JsonTarget& row) {
 }
 
 bool JsonConverter::ConvertOther(Element value, JsonTarget& target) {
-  // Any value makes a string, so one that nobody reads needs no check.
-  if (value.is_null() || target.type == TypeId::kNull || (target.type == TypeId::kString && !target.used)) {
+  if (value.is_null() || target.TakesNothing()) {
     target.builder->AppendNull();
     return true;
   }

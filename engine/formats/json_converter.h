@@ -20,6 +20,9 @@
 
 namespace etl {
 
+/// Appends a number as a string column has it. A fraction is respelt as Java's double, unless that changes its value.
+void AppendNumberAsText(std::string& out, std::string_view written);
+
 /// Finds the field that each key of an object names. Records mostly repeat their keys, so it first tries the key that
 /// last stood in the same place. The fields outlive it.
 class FieldFinder {
@@ -30,10 +33,14 @@ class FieldFinder {
     for (size_t i = 0; i < fields.size(); ++i) fields_.emplace(fields[i].name, i);
   }
 
+  size_t Find(std::string_view key) const {
+    const auto found = fields_.find(key);
+    return found == fields_.end() ? kNoField : found->second;
+  }
+
   size_t Find(std::string_view key, size_t place) {
     if (place < seen_.size() && seen_[place].first == key) return seen_[place].second;
-    const auto found = fields_.find(key);
-    const size_t field = found == fields_.end() ? kNoField : found->second;
+    const size_t field = Find(key);
     if (place < kMostPlaces && key.size() <= kLongestKey) {
       if (place == seen_.size()) seen_.emplace_back();
       if (place < seen_.size()) seen_[place] = std::pair(key, field);
@@ -75,6 +82,8 @@ struct JsonTarget {
   void ForgetKeys();
   /// Null for the converter's own rules.
   void SetRule(const JsonRule* own_rule);
+  /// Whether it gets a null whatever the value. Any value makes a string, so one that nobody reads needs no check.
+  bool TakesNothing() const { return type == TypeId::kNull || (type == TypeId::kString && !used); }
 
   ColumnBuilder* builder;
   TypeId type;

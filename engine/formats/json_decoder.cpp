@@ -8,6 +8,7 @@
 #include "engine/data/text.h"
 #include "engine/formats/json_converter.h"
 #include "engine/formats/json_document.h"
+#include "engine/formats/json_predictor.h"
 
 namespace etl {
 
@@ -24,22 +25,24 @@ class JsonDecoder::Implementation {
       return fmt::format("the record has {} bytes, and the limit is {} MiB", record.size(), max_record_bytes_ >> 20);
     }
     if (record.starts_with(kByteOrderMark)) record.remove_prefix(kByteOrderMark.size());
-    if (std::optional<std::string> fault = document_.Parse(record, keep_digits_)) return "not valid JSON: " + *fault;
-
     // The text of a row that is taken back stays in the builders, so it counts too.
     bytes_ += record.size();
-    const bool converted = converter_.ConvertRecord(target_);
-    if (converted && !converter_.wants_digits()) {
-      origins_.Add(origin);
-      return std::nullopt;
+    if (predicts_ && predictor_.Convert(record)) {
+      ++predicted_;
+    } else if (std::optional<std::string> cause = ParseAndConvert(record)) {
+      return cause;
+    } else {
+      predictor_.LearnLast();
     }
-    builder_.Truncate(origins_.size());
-    if (!converter_.wants_digits()) return converter_.Cause();
-    keep_digits_ = true;
-    return Add(record, origin);
+    origins_.Add(origin);
+    return std::nullopt;
   }
 
-  void RequireExactValues() { converter_.RequireExactValues(); }
+  void RequireExactValues() {
+    converter_.RequireExactValues();
+    predicts_ = false;
+  }
+  int64_t predicted() const { return predicted_; }
   size_t rows() const { return origins_.size(); }
   bool full() const { return rows() >= kBatchRows || bytes_ >= kBatchBytes; }
 
@@ -49,17 +52,31 @@ class JsonDecoder::Implementation {
     bytes_ = 0;
     keep_digits_ = false;
     target_.ForgetKeys();
+    predictor_.ForgetKeys();
     document_.Shrink();
     return batch;
   }
 
  private:
+  std::optional<std::string> ParseAndConvert(std::string_view record) {
+    if (std::optional<std::string> fault = document_.Parse(record, keep_digits_)) return "not valid JSON: " + *fault;
+    if (converter_.ConvertRecord(target_) && !converter_.wants_digits()) return std::nullopt;
+    builder_.Truncate(origins_.size());
+    if (!converter_.wants_digits()) return converter_.Cause();
+    keep_digits_ = true;
+    bytes_ += record.size();
+    return ParseAndConvert(record);
+  }
+
   size_t max_record_bytes_;
   TablePtr table_;
   ColumnBuilder builder_;
   JsonTarget target_;
   JsonDocument document_;
   JsonConverter converter_{document_};
+  JsonPredictor predictor_{target_};
+  bool predicts_ = true;
+  int64_t predicted_ = 0;
   Origins origins_;
   size_t bytes_ = 0;
   bool keep_digits_ = false;  // Once one record of a batch needs them, the others are spared a second parse.
@@ -75,6 +92,8 @@ void JsonDecoder::RequireExactValues() { implementation_->RequireExactValues(); 
 std::optional<std::string> JsonDecoder::Add(std::string_view record, Origin origin) {
   return implementation_->Add(record, origin);
 }
+
+int64_t JsonDecoder::predicted() const { return implementation_->predicted(); }
 
 size_t JsonDecoder::rows() const { return implementation_->rows(); }
 

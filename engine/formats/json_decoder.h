@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,6 +21,8 @@ class JsonDecoder final : public RecordDecoder {
 
   /// From now on, a value that its column would alter makes a bad record.
   void RequireExactValues();
+  /// How many records so far had a known shape, and so needed no parser.
+  int64_t predicted() const;
 
   [[nodiscard]] std::optional<std::string> Add(std::string_view record, Origin origin) override;
   size_t rows() const override;

@@ -3,12 +3,14 @@
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <utility>
 
+#include "engine/data/byte_block.h"
 #include "engine/data/temporal.h"
+#include "engine/data/text_stage.h"
 #include "engine/data/value_text.h"
 
 namespace etl {
@@ -16,20 +18,13 @@ namespace {
 
 bool NeedsEscape(char byte) { return static_cast<unsigned char>(byte) < ' ' || byte == '"' || byte == '\\'; }
 
-/// NeedsEscape for eight bytes at once.
-bool AnyNeedsEscape(const char* bytes) {
-  constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
-  const auto any_below = [](uint64_t word, uint64_t limit) { return (word - kOnes * limit) & ~word & (kOnes * 0x80); };
-  uint64_t word = 0;
-  std::memcpy(&word, bytes, sizeof(word));
-  return (any_below(word, ' ') | any_below(word ^ (kOnes * '"'), 1) | any_below(word ^ (kOnes * '\\'), 1)) != 0;
-}
+ByteBlock FlagEscaped(ByteBlock bytes) { return FlagBelow(bytes, ' ') | (bytes == '"') | (bytes == '\\'); }
 
 size_t UnescapedLength(std::string_view text) {
   size_t length = 0;
-  while (length + sizeof(uint64_t) <= text.size() && !AnyNeedsEscape(text.data() + length)) length += sizeof(uint64_t);
+  while (length < text.size() && !AnyFlagged(text.substr(length, kBlockBytes), FlagEscaped)) length += kBlockBytes;
   while (length < text.size() && !NeedsEscape(text[length])) ++length;
-  return length;
+  return std::min(length, text.size());
 }
 
 void AppendEscape(std::string& out, char byte) {
@@ -71,6 +66,17 @@ void AppendJsonObject(std::string& out, const Column& column, size_t row) {
     AppendJson(out, *column.child(i), row);
   }
   out += '}';
+}
+
+/// Adds the most usual values, and says whether this is one.
+bool StagePlainJson(TextStage& stage, const Column& column, size_t row) {
+  if (column.type().id() != TypeId::kString || column.type().IsJson() || column.IsNull(row)) return false;
+  const auto text = column.Get<std::string_view>(row);
+  if (AnyFlagged(text, [](ByteBlock bytes) { return FlagEscaped(bytes); })) return false;
+  stage.Add("\"");
+  stage.Add(text);
+  stage.Add("\"");
+  return true;
 }
 
 }  // namespace
@@ -138,12 +144,15 @@ JsonEncoder::JsonEncoder(const Table& table, std::span<const size_t> columns) {
 }
 
 void JsonEncoder::AppendRow(std::string& out, const Batch& batch, size_t row) const {
-  out += '{';
+  TextStage stage(out);
+  stage.Add("{");
   for (const Member& member : members_) {
-    out += member.lead;
-    AppendJson(out, batch.column(member.column), row);
+    stage.Add(member.lead);
+    const Column& column = batch.column(member.column);
+    if (!StagePlainJson(stage, column, row)) AppendJson(stage.Flush(), column, row);
   }
-  out += '}';
+  stage.Add("}");
+  stage.Flush();
 }
 
 }  // namespace etl

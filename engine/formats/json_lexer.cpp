@@ -15,10 +15,6 @@
 namespace etl {
 namespace {
 
-constexpr size_t kUnicodeEscapeSize = 6;
-
-bool IsJsonSpace(char byte) { return byte == ' ' || byte == '\t' || byte == '\n' || byte == '\r'; }
-
 bool IsWordByte(char byte) {
   return absl::ascii_isalnum(static_cast<unsigned char>(byte)) || byte == '-' || byte == '+' || byte == '.';
 }
@@ -40,15 +36,6 @@ bool IsJsonNumber(std::string_view word) {
   if (!take("eE")) return word.empty();
   take("+-");
   return take_digits() && word.empty();
-}
-
-/// The UTF-16 unit of the \uXXXX that the text begins with.
-std::optional<uint16_t> EscapedUnit(std::string_view text) {
-  if (text.size() < kUnicodeEscapeSize || !text.starts_with("\\u")) return std::nullopt;
-  uint16_t unit = 0;
-  const char* const end = text.data() + kUnicodeEscapeSize;
-  if (std::from_chars(text.data() + 2, end, unit, 16).ptr != end) return std::nullopt;
-  return unit;
 }
 
 bool IsHighSurrogate(std::optional<uint16_t> unit) { return unit && (*unit & 0xFC00) == 0xD800; }
@@ -206,6 +193,14 @@ void TightenWord(std::string_view& text, bool is_key, std::string& out) {
 }
 
 }  // namespace
+
+std::optional<uint16_t> EscapedUnit(std::string_view text) {
+  if (text.size() < kUnicodeEscapeSize || !text.starts_with("\\u")) return std::nullopt;
+  uint16_t unit = 0;
+  const char* const end = text.data() + kUnicodeEscapeSize;
+  if (std::from_chars(text.data() + 2, end, unit, 16).ptr != end) return std::nullopt;
+  return unit;
+}
 
 std::string TightenJson(std::string_view text) {
   std::string out;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,12 @@ namespace etl {
 
 /// The deepest that the arrays and objects of a record may nest.
 inline constexpr size_t kMaxJsonDepth = 1000;
+
+inline bool IsJsonSpace(char byte) { return byte == ' ' || byte == '\t' || byte == '\n' || byte == '\r'; }
+
+inline constexpr size_t kUnicodeEscapeSize = 6;
+/// The UTF-16 unit of the \uXXXX that the text begins with.
+std::optional<uint16_t> EscapedUnit(std::string_view text);
 
 /// A record respelt so that simdjson's DOM takes all of it and loses nothing.
 ///

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "engine/data/byte_block.h"
 #include "engine/state/numbers.h"
 
 namespace etl::state {
@@ -120,11 +121,18 @@ template <>
 struct Scalar<Form::kKey, std::string_view> {
   static bool IsEscaped(char byte) { return static_cast<uint8_t>(byte) <= kEscape; }
 
-  static size_t Size(std::string_view text) { return 2 + text.size() + std::ranges::count_if(text, IsEscaped); }
+  static bool HasEscaped(std::string_view text) {
+    return AnyFlagged(text, [](ByteBlock bytes) { return FlagBelow(bytes, kEscape + 1); });
+  }
+
+  static size_t Size(std::string_view text) {
+    return 2 + text.size() + (HasEscaped(text) ? std::ranges::count_if(text, IsEscaped) : 0);
+  }
   static char* Put(char* out, std::string_view text) {
     *out++ = kValueTag;
+    if (!HasEscaped(text)) out = std::ranges::copy(std::exchange(text, {}), out).out;
     for (char byte : text) {
-      if (IsEscaped(byte)) [[unlikely]] {
+      if (IsEscaped(byte)) {
         *out++ = kEscape;
         ++byte;
       }

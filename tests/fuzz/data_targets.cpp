@@ -16,6 +16,7 @@
 #include "engine/formats/json_decoder.h"
 #include "engine/formats/json_encoder.h"
 #include "engine/spool/spool.h"
+#include "tests/engine/formats/json_prediction.h"
 #include "tests/engine/runtime/memory_file_system.h"
 #include "tests/engine/spool/exact_rows.h"
 #include "tests/fuzz/targets.h"
@@ -89,6 +90,17 @@ bool FuzzJson(std::string_view input) {
           "a record is judged alike whether or not its fields are used");
   if (json) RequireEqual(Recode(*json).value_or("refused"), *json, "a row is read back from its JSON");
   return json.has_value();
+}
+
+/// A record on each line. Each comes twice, so that it meets its own shape and those of the others.
+bool FuzzJsonShapes(std::string_view input) {
+  std::vector<std::string> records = SplitInput(input, 3);
+  const std::vector<std::string> again = records;
+  records.insert(records.end(), again.begin(), again.end());
+  const PredictionTrial trial =
+      TryPrediction(EveryType(), input.size() % 2 == 0 ? FieldUse::Whole() : FieldUse(), records, 4);
+  Require(trial.predicted == trial.parsed, "a predicted record gives what the parser does");
+  return trial.hits > 0;
 }
 
 /// A record on each line, in each change format. A decoder that has seen the lines before must judge it as a new one.
@@ -196,11 +208,9 @@ bool FuzzSpool(std::string_view input) {
 }  // namespace
 
 Targets DataTargets() {
-  return {{"values", FuzzValues},
-          {"json", FuzzJson},
-          {"changes", FuzzChanges},
-          {"checkpoint", FuzzCheckpoint},
-          {"spool", FuzzSpool}};
+  return {{"values", FuzzValues},          {"json", FuzzJson},
+          {"json_shapes", FuzzJsonShapes}, {"changes", FuzzChanges},
+          {"checkpoint", FuzzCheckpoint},  {"spool", FuzzSpool}};
 }
 
 }  // namespace etl::fuzz

@@ -22,8 +22,6 @@ size_t AsciiPrefixLength(std::string_view text) {
 
 }  // namespace
 
-bool IsAscii(std::string_view text) { return AsciiPrefixLength(text) == text.size(); }
-
 size_t CountCharacters(std::string_view text) {
   const std::string_view rest = text.substr(AsciiPrefixLength(text));
   return text.size() - static_cast<size_t>(std::ranges::count_if(rest, IsContinuationByte));

@@ -17,7 +17,6 @@ inline constexpr char32_t kLastCodePoint = 0x10FFFF;
 constexpr bool IsSurrogate(char32_t code) { return code >= 0xD800 && code <= 0xDFFF; }
 constexpr bool IsContinuationByte(char byte) { return (byte & 0xC0) == 0x80; }
 
-bool IsAscii(std::string_view text);
 size_t CountCharacters(std::string_view text);
 
 /// These give the whole text if it has no more than `count` characters.

@@ -1,4 +1,6 @@
 etl_add_test(
   data_test
-  SOURCES column_test.cpp value_test.cpp ../formats/changes_test.cpp ../formats/delimited_encoder_test.cpp ../formats/json_test.cpp
+  SOURCES byte_block_test.cpp column_test.cpp value_test.cpp ../formats/changes_test.cpp
+          ../formats/delimited_encoder_test.cpp ../formats/json_predictor_test.cpp ../formats/json_test.cpp
   LIBRARIES etl_engine)
+target_include_directories(data_test PRIVATE ${PROJECT_SOURCE_DIR})

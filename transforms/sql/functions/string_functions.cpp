@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/data/byte_block.h"
 #include "transforms/sql/functions/vectorize.h"
 
 namespace etl::sql {
