@@ -22,7 +22,7 @@ install_packages build test
 scratch=$(mktemp --directory /var/tmp/etl-engine-chaos-XXXXXX)
 chmod 711 "$scratch"
 export ETL_SERVICES_DIR=$scratch/servers ETL_PORT_OFFSET=$((${ETL_PORT_OFFSET:-0} + 700))
-# A later broker that is killed during a commit can leave that transaction open for ever (KAFKA-20734).
+# From 4.3 on, a broker that is killed during a commit can leave that transaction open for ever (KAFKA-20734).
 export ETL_KAFKA_VERSION=${ETL_KAFKA_VERSION:-4.1.2}
 
 passed=false

@@ -62,12 +62,12 @@ class Copy:
         found = read_records(self.kafka, self.markers, isolation)
         return {record.key().decode(): record.value() and json.loads(record.value()) for record in found}
 
-    def hold_open(self, key, transaction):
+    def hold_open(self, key, transaction, named=None):
         """Leaves a transaction open in the marker topic, as a writer does that dies just before its commit."""
         producer = self.kafka.producer({"transactional.id": transaction, "transaction.timeout.ms": 600_000})
         producer.init_transactions()
         producer.begin_transaction()
-        value = {"format": 1, "epoch": 999, "transaction": transaction, "run": "earlier"}
+        value = {"format": 1, "epoch": 999, "transaction": named or transaction, "run": "earlier"}
         self.kafka.produce(self.markers, [value], key=key, producer=producer)
         return producer
 
@@ -205,6 +205,20 @@ def test_a_marker_behind_another_jobs_open_transaction_is_waited_for(faulty, cop
     process.wait_for_log('waiting for the transaction that wrote "another/job/0"')
     stranger.abort_transaction()
     assert "had not committed" not in copy.finish(process).stderr
+
+
+def test_a_transaction_that_outlives_its_fencing_is_called_hanging(engine, copy):
+    process = engine.start(copy.job(1))
+    [(key, marker)] = process.wait_until(copy.last_markers, "the marker").items()
+    copy.add_rows()
+    copy.finish(process)
+    hanging = copy.hold_open(key, unique_name("transaction"), named=marker["transaction"])
+
+    copy.add_rows()
+    process = engine.start(copy.job(1))
+    process.wait_for_log("the brokers have left it hanging")
+    hanging.abort_transaction()
+    copy.finish(process)
 
 
 def test_an_open_transaction_after_the_marker_is_not_waited_for(engine, copy):

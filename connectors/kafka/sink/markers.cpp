@@ -120,6 +120,13 @@ void CheckMarkerAnswer(const TopicAnswer& answer, std::string_view verb, const s
                   answer.detail);
 }
 
+/// What will become of the transaction of an open record. That of the reader's own key has been fenced.
+std::string_view Outlook(const StoredRecord& open, std::string_view own_key) {
+  if (open.key != own_key) return "it ends when its job runs again or its timeout passes";
+  return "its coordinator counts it as ended, so the brokers have left it hanging; see \"Hanging transactions\" in "
+         "kafka-sink.md";
+}
+
 }  // namespace
 
 std::string MarkerValue::ToJson() const {
@@ -202,14 +209,13 @@ std::optional<Epoch> ReadMarker(const SinkSettings& settings, const PartitionId&
       open = log.At(bounds.stable);
       if (open.value && open.key.starts_with(marker.job_id + '/')) on_held_up(MarkerValue::Parse(*open.value));
     } else if (Clock::now() >= report_at) {
-      LogInfo("{}: waiting for the transaction that wrote {}", partition.Describe(), Excerpt(open.key));
+      LogInfo("{}: waiting for the transaction that wrote {}; {}", partition.Describe(), Excerpt(open.key),
+              Outlook(open, key));
       report_at = kNever;
     }
     if (!patience.Retry()) {
-      log.Fail(
-          fmt::format("the transaction that wrote {} at offset {} is still open; it ends when its job runs again "
-                      "or its timeout passes",
-                      Excerpt(open.key), open.offset));
+      log.Fail(fmt::format("the transaction that wrote {} at offset {} is still open; {}", Excerpt(open.key),
+                           open.offset, Outlook(open, key)));
     }
   }
 
