@@ -121,6 +121,34 @@ class TemporalScanner {
   bool compact_ = false;  // The date had no separators.
 };
 
+/// Reads the spelling of nearly all timestamps, 2024-01-31 23:59:00.123 with a space or a T and any fraction or none.
+bool ParseUsualTimestamp(std::string_view text, Timestamp& value) {
+  constexpr size_t kWholeSize = 19;
+  if (text.size() < kWholeSize || text.size() > kWholeSize + 1 + kFractionDigits) return false;
+  bool fits = text[4] == '-' && text[7] == '-' && (text[10] == ' ' || text[10] == 'T') && text[13] == ':' &&
+              text[16] == ':' &&
+              (text.size() == kWholeSize || (text[kWholeSize] == '.' && text.size() > kWholeSize + 1));
+  const auto digit = [&](size_t at) {
+    const int number = static_cast<unsigned char>(text[at] - '0');
+    fits &= number < 10;
+    return number;
+  };
+  const auto two_digits = [&](size_t at) { return digit(at) * 10 + digit(at + 1); };
+  int64_t nanos = 0;
+  for (size_t at = kWholeSize + 1, unit = kNanosPerSecond / 10; at < text.size(); ++at, unit /= 10) {
+    nanos += digit(at) * static_cast<int64_t>(unit);
+  }
+  const int year = two_digits(0) * 100 + two_digits(2);
+  const auto date = std::chrono::year(year) / two_digits(5) / two_digits(8);
+  const int64_t hour = two_digits(11);
+  const int64_t minute = two_digits(14);
+  const int64_t second = two_digits(17);
+  if (!fits || year == 0 || !date.ok() || hour > 23 || minute > 59 || second > 59) return false;
+  const int64_t days = std::chrono::sys_days(date).time_since_epoch().count();
+  value = {days * kSecondsPerDay + (hour * 60 + minute) * 60 + second, nanos};
+  return true;
+}
+
 void AppendZeroPadded(std::string& out, int64_t value, size_t width) {
   char digits[kFractionDigits];
   for (size_t i = width; i > 0; --i, value /= 10) digits[i - 1] = static_cast<char>('0' + value % 10);
@@ -167,6 +195,7 @@ std::optional<Time> ParseTime(std::string_view text) {
 }
 
 std::optional<Timestamp> ParseTimestamp(std::string_view text) {
+  if (Timestamp usual; ParseUsualTimestamp(text, usual)) return Timestamp{usual.seconds, usual.nanos};
   TemporalScanner scanner(text);
   const std::optional<Date> date = scanner.ReadDate();
   const std::optional<Time> time = scanner.AtEnd() ? Time{} : scanner.ReadTimeAfterDate();

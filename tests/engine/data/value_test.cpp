@@ -132,6 +132,18 @@ RC_GTEST_PROP(Decimal, RescalingAgreesWithParsingTheText, (int64_t high, int64_t
   RC_ASSERT(comes_back && agrees);
 }
 
+TEST(Temporal, TheUsualSpellingAndAllNearItAreReadAsAnyOther) {
+  const std::string usual = "2000-02-29 23:59:59.1234567890";
+  for (size_t size = 18; size <= usual.size(); ++size) {
+    for (size_t place = 0; place < size; ++place) {
+      for (const char byte : std::string_view("01269/:-.T Z\xb0")) {
+        const std::string text = usual.substr(0, size).replace(place, 1, 1, byte);
+        ASSERT_EQ(ParseTimestamp(text), ParseTimestamp("\t\t" + text)) << text;
+      }
+    }
+  }
+}
+
 RC_GTEST_PROP(Temporal, TimestampsComeBackFromEachStyle, ()) {
   const auto between = [](int64_t low, int64_t high) { return *rc::gen::resize(100, rc::gen::inRange(low, high)); };
   const auto step = static_cast<int64_t>(PowerOfTen(static_cast<int>(between(0, 12))));
