@@ -24,6 +24,9 @@ T LoadBytes(const char* bytes) {
   return value;
 }
 
+/// Returns the end of the copy. GCC 12's std::ranges::copy would go byte by byte.
+inline char* CopyBytes(std::string_view bytes, char* out) { return out + bytes.copy(out, bytes.size()); }
+
 /// A bit for each byte that is negative, as a flag is. The first byte has the lowest.
 inline uint32_t MaskOf(ByteBlock flags) {
 #ifdef __SSE2__

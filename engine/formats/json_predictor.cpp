@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "engine/data/byte_block.h"
 #include "engine/data/value_text.h"
 #include "engine/formats/json_converter.h"
 
@@ -33,7 +34,7 @@ bool JsonPredictor::Convert(std::string_view record) {
   }
   if (record.size() > kLargestPredictedRecord) return false;
   if (padded_.size() < record.size() + kBlockBytes) padded_.resize(record.size() + kBlockBytes);
-  char* const end = std::ranges::copy(record, padded_.data()).out;
+  char* const end = CopyBytes(record, padded_.data());
   std::memset(end, 0, kBlockBytes);
 
   const size_t rows = row_.builder->size();

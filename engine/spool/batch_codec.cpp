@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "engine/data/byte_block.h"
+
 namespace etl::spool_format {
 namespace {
 
@@ -101,7 +103,7 @@ void EncodeColumn(const Column& column, size_t rows, Output& out) {
 /// A copy of `bytes`, padded with zeros to whole words.
 BufferPtr PaddedCopy(std::string_view bytes) {
   auto buffer = std::make_shared<Buffer>((bytes.size() + 7) / 8 * 8);
-  std::fill(std::ranges::copy(bytes, buffer->data()).out, buffer->data() + buffer->size(), 0);
+  std::fill(CopyBytes(bytes, buffer->data()), buffer->data() + buffer->size(), 0);
   return buffer;
 }
 

@@ -130,7 +130,7 @@ struct Scalar<Form::kKey, std::string_view> {
   }
   static char* Put(char* out, std::string_view text) {
     *out++ = kValueTag;
-    if (!HasEscaped(text)) out = std::ranges::copy(std::exchange(text, {}), out).out;
+    if (!HasEscaped(text)) out = CopyBytes(std::exchange(text, {}), out);
     for (char byte : text) {
       if (IsEscaped(byte)) {
         *out++ = kEscape;
@@ -156,9 +156,7 @@ struct Scalar<Form::kKey, std::string_view> {
 template <>
 struct Scalar<Form::kRow, std::string_view> {
   static size_t Size(std::string_view text) { return NumberSize(text.size() + 1) + text.size(); }
-  static char* Put(char* out, std::string_view text) {
-    return std::ranges::copy(text, PutNumber(out, text.size() + 1)).out;
-  }
+  static char* Put(char* out, std::string_view text) { return CopyBytes(text, PutNumber(out, text.size() + 1)); }
   static void Take(const char*& in, ColumnBuilder& column) {
     const size_t size = TakeNumber(in) - 1;
     column.Append(std::string_view(in, size));

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "engine/data/byte_block.h"
 #include "engine/state/numbers.h"
 #include "engine/state/tables.h"
 
@@ -42,7 +43,7 @@ class Entry {
   static Entry Write(char* out, Head head, std::string_view key, std::string_view value) {
     std::memcpy(out, &head, sizeof head);
     char* const after_sizes = PutNumber(PutNumber(out + sizeof head, key.size()), value.size());
-    std::ranges::copy(value, std::ranges::copy(key, after_sizes).out);
+    CopyBytes(value, CopyBytes(key, after_sizes));
     return Entry(out);
   }
 

@@ -29,9 +29,9 @@ void SetRepeated(Result& out, Text before, Text unit, size_t count, Text after) 
   if (count > kMaxTextBytes) return out.Fail(kTextTooLong);
   char* bytes = out.Allocate(before.size() + count * unit.size() + after.size());
   if (bytes == nullptr) return;
-  bytes = std::ranges::copy(before, bytes).out;
-  for (size_t i = 0; i < count; ++i) bytes = std::ranges::copy(unit, bytes).out;
-  std::ranges::copy(after, bytes);
+  bytes = CopyBytes(before, bytes);
+  for (size_t i = 0; i < count; ++i) bytes = CopyBytes(unit, bytes);
+  CopyBytes(after, bytes);
 }
 
 int64_t PositionOf(Text wanted, Text text, int64_t from) {
@@ -126,7 +126,7 @@ struct Concat {
     char* bytes = out.Allocate(size);
     if (bytes == nullptr) return;
     for (const ColumnPtr& part : parts.columns) {
-      if (!part->IsNull(parts.row)) bytes = std::ranges::copy(part->Get<Text>(parts.row), bytes).out;
+      if (!part->IsNull(parts.row)) bytes = CopyBytes(part->Get<Text>(parts.row), bytes);
     }
   }
 };

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "engine/data/byte_block.h"
+
 namespace etl::sql {
 
 void Result::Set(Text text) {
-  if (char* bytes = Allocate(text.size())) std::ranges::copy(text, bytes);
+  if (char* bytes = Allocate(text.size())) CopyBytes(text, bytes);
 }
 
 char* Result::Allocate(size_t size) {
