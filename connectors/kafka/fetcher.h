@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -35,6 +36,7 @@ class Fetcher {
   /// The next record or event, valid until the next call; or nullptr, if none is there now.
   const rd_kafka_message_t* Next() {
     if (next_ == count_ && !Refill(messages_.size(), 0)) return nullptr;
+    if (next_ + 1 < count_) Prefetch(*messages_[next_ + 1]);
     return messages_[next_++];
   }
 
@@ -74,6 +76,16 @@ class Fetcher {
     int64_t queued = 0;
     FetchTraffic traffic;
   };
+
+  /// Another thread has received the message, so its bytes are in no cache of this core. GCC would drop a call
+  /// to a function that only prefetches.
+  [[gnu::always_inline]] static void Prefetch(const rd_kafka_message_t& message) {
+    constexpr size_t kLineBytes = 64;
+    constexpr size_t kMostBytes = 2048;
+    for (size_t at = 0; at < std::min(message.len, kMostBytes); at += kLineBytes) {
+      __builtin_prefetch(static_cast<const char*>(message.payload) + at);
+    }
+  }
 
   bool Refill(size_t at_most, int millis);
   void ReleaseMessages();

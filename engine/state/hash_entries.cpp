@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "engine/run_error.h"
@@ -16,6 +17,8 @@ constexpr uint32_t kMostShardBytes = 256 << 10;
 constexpr uint32_t kFewestEntriesToSplit = 32;
 constexpr int kDeepestDirectory = 20;
 constexpr uint32_t kSmallShardBytes = 256;
+constexpr int64_t kCachedBytes = 128 << 10;  // A table this small stays in the cache by itself.
+constexpr size_t kKeysInFlight = 64;
 constexpr uint64_t kEndOfHashes = uint64_t{1} << 32;
 
 /// Small shards double. Large ones hold most of the memory, and so have less to spare.
@@ -39,6 +42,24 @@ void HashEntries::ForEachLive(const Shard& shard, Visit visit) {
 void HashEntries::AppendSpillLead(std::string& out, std::string_view key) {
   const uint64_t hash = HashOf(key);
   for (size_t i = 1; i <= kSpillLead; ++i) out += static_cast<char>(hash >> (64 - 8 * i));
+}
+
+void HashEntries::Prefetch(size_t count, absl::FunctionRef<std::string_view(size_t index)> key) const {
+  if (memory_bytes_ <= kCachedBytes) return;
+  std::array<std::pair<const Shard*, const uint32_t*>, kKeysInFlight> homes;
+  for (size_t index = 0; index < count;) {
+    size_t waiting = 0;
+    for (; index < count && waiting < homes.size(); ++index) {
+      const uint64_t hash = HashOf(key(index));
+      const Shard& shard = *directory_[IndexOf(hash)];
+      if (shard.slot_count == 0) continue;
+      homes[waiting] = {&shard, &shard.slots[HomeOf(shard, hash)]};
+      __builtin_prefetch(homes[waiting++].second);
+    }
+    for (const auto& [shard, slot] : std::span(homes).first(waiting)) {
+      if (*slot != 0) __builtin_prefetch(&shard->bytes[(*slot & shard->offset_mask) - 1]);
+    }
+  }
 }
 
 void HashEntries::Insert(const Place& place, Entry::Head head, std::string_view key, std::string_view value) {

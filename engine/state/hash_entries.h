@@ -43,6 +43,9 @@ class HashEntries {
 
   Place Locate(std::string_view key) const { return Locate(key, HashOf(key)); }
 
+  /// Brings the slots and entries of the keys into the processor's cache.
+  void Prefetch(size_t count, absl::FunctionRef<std::string_view(size_t index)> key) const;
+
   /// Replaces any entry of that key. The key and the value may lie in an entry.
   void Insert(const Place& place, Entry::Head head, std::string_view key, std::string_view value);
   void Remove(const Place& place);

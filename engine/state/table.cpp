@@ -355,6 +355,10 @@ class HashedTable final : public TableOf<HashEntries, HashMap> {
  public:
   using TableOf::TableOf;
 
+  void Expect(size_t count, absl::FunctionRef<std::string_view(size_t index)> key) override {
+    entries_.Prefetch(count, key);
+  }
+
   void Scan(absl::FunctionRef<void(Key key, std::string_view value)> visit) override {
     const ScanMark mark(scanned_);
     const int64_t now_ms = Now();

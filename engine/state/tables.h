@@ -33,6 +33,8 @@ class Map {
 
 class HashMap : public Map {
  public:
+  /// Says that these keys are about to be looked up, so that their waits for memory can overlap. Changes nothing.
+  virtual void Expect(size_t count, absl::FunctionRef<std::string_view(size_t index)> key) = 0;
   /// In no order.
   virtual void Scan(absl::FunctionRef<void(Key key, std::string_view value)> visit) = 0;
 };

@@ -52,6 +52,7 @@ class GroupWorker final : public OperatorWorker {
     aggregator_.Begin(grouper_.groups().size());
     known_.clear();
     emitted_.clear();
+    grouper_.Announce(records);
     for (const Grouper::Group& group : grouper_.groups()) {
       const auto slot = static_cast<Slot>(known_.size());
       const state::Key key{group.key, state::GroupOf(group.key)};

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engine/state/codec.h"
+#include "engine/state/tables.h"
 #include "transforms/sql/stateful/grouping/layout.h"
 
 namespace etl::sql::grouping {
@@ -47,6 +48,11 @@ class Grouper {
   void AddAlone(RowIndex row, int64_t slice) {
     updates_.push_back({row, static_cast<Slot>(groups_.size()), Retracts(rows_->kind(row))});
     groups_.push_back({keys_[row], slice, row});
+  }
+
+  /// Tells the table that the keys of the groups are about to be looked up.
+  void Announce(state::HashMap& table) const {
+    table.Expect(groups_.size(), [this](size_t slot) { return groups_[slot].key; });
   }
 
   std::span<const Group> groups() const { return groups_; }

@@ -29,6 +29,7 @@ void Slices::Add(const Arrival& arrival, const Grouper& grouper) {
   const std::span<const Grouper::Group> groups = grouper.groups();
   aggregator_.Begin(groups.size());
   key_groups_.resize(groups.size());
+  if (!groups.empty()) grouper.Announce(TableOf(groups.front().slice));  // Most batches lie in one slice.
   for (Slot slot = 0; slot < groups.size(); ++slot) {
     const Grouper::Group& group = groups[slot];
     key_groups_[slot] = state::GroupOf(group.key);

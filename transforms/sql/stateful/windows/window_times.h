@@ -18,10 +18,12 @@ class WindowTimes {
   explicit WindowTimes(const WindowSpec& window) : window_(window) {}
 
   /// Nothing for a null, which is in no window, and for a time that must be rejected.
-  std::optional<int64_t> At(const Column& times, size_t row) const {
+  [[gnu::always_inline, gnu::flatten]] std::optional<int64_t> At(const Column& times, size_t row) const {
     const std::optional<int64_t> time = EventTimeAt(times, row);
-    if (!time || (FitsTimestamp(*time - window_.size_ms) && FitsTimestamp(*time + window_.size_ms))) return time;
-    return BoundsFit(*time) ? time : std::nullopt;
+    if (!time) return std::nullopt;
+    const int64_t ms = *time;
+    if ((FitsTimestamp(ms - window_.size_ms) && FitsTimestamp(ms + window_.size_ms)) || BoundsFit(ms)) return ms;
+    return std::nullopt;
   }
 
   /// Of a value that is not null, and for which At gave nothing.
@@ -35,7 +37,7 @@ class WindowTimes {
   }
 
  private:
-  bool BoundsFit(int64_t time) const {
+  [[gnu::noinline]] bool BoundsFit(int64_t time) const {
     if (window_.kind == WindowSpec::Kind::kSession) return FitsTimestamp(time) && FitsTimestamp(time + window_.size_ms);
     Grid grid(window_);
     const int64_t slice = grid.SliceOf(time);
