@@ -31,6 +31,12 @@ def peak_mib(pid: int) -> float:
     return int(match[1]) / 1024 if match else 0
 
 
+def cpu_seconds(pid: int) -> float:
+    """What all threads of a living process have used so far, in user and system mode."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def _children_cpu_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime

@@ -1,4 +1,4 @@
-"""Measures jobs against what bounds them. docs/performance.md gives the method."""
+"""Measures jobs against what bounds them. docs/benchmarks.md gives the method."""
 
 import argparse
 import concurrent.futures
@@ -164,12 +164,15 @@ class Benchmark(Harness):
     def cpu_per_record(self, runs: list[Usage]) -> str:
         return spread([run.cpu_seconds / self.records * 1e6 for run in runs], 2)
 
-    def check_and_empty(self, server: Server) -> None:
+    def check_table(self, server: Server) -> None:
         expect("(count, checksum)", server.count_and_checksum(self.name), (self.records, self.checksum))
+
+    def check_and_empty(self, server: Server) -> None:
+        self.check_table(server)
         server.empty(self.name)
 
-    def bulk_load_seconds(self, server: Server) -> float:
-        arguments = [server.kind, server.port, server.user, server.database, self.name, self.records, CONNECTIONS]
+    def bulk_load_seconds(self, server: Server, connections: int = CONNECTIONS) -> float:
+        arguments = [server.kind, server.port, server.user, server.database, self.name, self.records, connections]
         command = [str(word) for word in (BUILD / "benchmarks/bulk_load", *arguments)]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as loader:
             assert loader.stdin and loader.stdout

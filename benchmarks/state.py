@@ -1,4 +1,4 @@
-"""Measures queries with state. docs/performance.md gives the method."""
+"""Measures queries with state. docs/benchmarks.md gives the method."""
 
 import contextlib
 import dataclasses

@@ -1,0 +1,2 @@
+SET threads = ${lanes};
+SET preserve_insertion_order = false;

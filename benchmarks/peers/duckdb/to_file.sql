@@ -1,0 +1,1 @@
+COPY answer TO '${output}' (FORMAT json, PER_THREAD_OUTPUT true);

@@ -1,0 +1,1 @@
+CREATE TABLE sink WITH ('connector' = 'blackhole') AS SELECT * FROM answer;

@@ -1,0 +1,16 @@
+"""Each kind of work is a file here, and a line in this list."""
+
+from peers.works import database, discard, exactly_once, files, idle, latency, memory, start
+
+WORKS = {
+    "discard": discard.WORK,
+    "file": files.AGAINST_DUCKDB,
+    "mysql": database.work("mysql", "MySQL", 500_000),
+    "postgres": database.work("postgres", "PostgreSQL", 1_000_000),
+    "exactly-once": exactly_once.WORK,
+    "memory": memory.WORK,
+    "start": start.WORK,
+    "latency": latency.WORK,
+    "lanes": files.LANES,
+    "idle": idle.WORK,
+}
