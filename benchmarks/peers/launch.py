@@ -42,6 +42,7 @@ _OPENED = (
 )
 _JVM_OPTIONS = (
     "-XX:+UseParallelGC",
+    "-XX:MetaspaceSize=256m",  # So that loading classes starts no full collection.
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:-UsePerfData",
     "-Dfile.encoding=UTF-8",

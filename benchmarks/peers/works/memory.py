@@ -1,5 +1,7 @@
 """The peak memory of Kafka to discard, with each JVM on the smallest heap that does not slow it."""
 
+import bisect
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from peers.work import Contender, Ratio, Work
 
 PEAK, HEAP = "peak MiB", "heap MiB"
 HEAPS_MIB = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 4096)
-MOST_GC_SHARE = 0.1  # The collector stops the job, so this is about the most that a larger heap could gain.
+MORE_GC_SHARE = 0.1  # Of the time, than on the largest heap. It is steadier than the rate, which it stands for.
 LEAN = {"fetch_bytes": 1 << 20, "poll_records": 500, "network_memory": "8 mb"}
 
 
@@ -19,15 +21,24 @@ def _run(events: Events, name: str, heap_mib: int) -> Run:
         return events.run(engine, events.job().into("to_discard", **LEAN))
 
 
+def _gc_share(events: Events, name: str, heap_mib: int) -> float:
+    run = _run(events, name, heap_mib)
+    share = run.gc_seconds / run.wall_seconds
+    print(f"  {name} on {heap_mib} MiB: {share:.0%} in the collector, {run.peak_mib:.0f} {PEAK}", file=sys.stderr)
+    return share
+
+
 def _smallest_heap(events: Events, name: str) -> int:
-    for heap_mib in HEAPS_MIB[:-1]:
+    most = _gc_share(events, name, HEAPS_MIB[-1]) + MORE_GC_SHARE
+
+    def suffices(heap_mib: int) -> bool:
         try:
-            run = _run(events, name, heap_mib)
-        except SystemExit:  # Too small. Any other cause shows again on the largest.
-            continue
-        if run.gc_seconds <= MOST_GC_SHARE * run.wall_seconds:
-            return heap_mib
-    return HEAPS_MIB[-1]
+            return _gc_share(events, name, heap_mib) <= most
+        except SystemExit:  # Only the heap differs from the run that passed.
+            print(f"  {name} on {heap_mib} MiB: fails", file=sys.stderr)
+            return False
+
+    return HEAPS_MIB[bisect.bisect_left(HEAPS_MIB, True, hi=len(HEAPS_MIB) - 1, key=suffices)]
 
 
 def _peak(events: Events, name: str) -> Contender:
