@@ -180,7 +180,15 @@ def test_a_damaged_or_hostile_avro_file_is_refused(engine, tmp_path, content, ca
     stderr = process.wait(status=1).stderr
     assert cause in stderr
     assert "a.avro" in stderr
-    assert "bomb" not in content.__name__ or process.peak_rss < 400 << 20
+
+
+@pytest.mark.memory
+@pytest.mark.parametrize("content", [deflate_bomb, zstandard_bomb])
+def test_an_avro_file_that_unpacks_to_too_much_is_refused_in_bounded_memory(engine, tmp_path, content):
+    put(tmp_path, "a.avro", content())
+    process = engine.start(files_job("file_format_type = avro\n" + declared("v = bytes")))
+    process.wait(status=1)
+    assert process.peak_rss < 400 << 20
 
 
 @pytest.mark.parametrize("kind", ["avro", "protobuf"])
