@@ -12,13 +12,12 @@
 #include "engine/data/temporal.h"
 #include "engine/data/text_stage.h"
 #include "engine/data/value_text.h"
+#include "engine/formats/json_scalar.h"
 
 namespace etl {
 namespace {
 
 bool NeedsEscape(char byte) { return static_cast<unsigned char>(byte) < ' ' || byte == '"' || byte == '\\'; }
-
-ByteBlock FlagEscaped(ByteBlock bytes) { return FlagBelow(bytes, ' ') | (bytes == '"') | (bytes == '\\'); }
 
 size_t UnescapedLength(std::string_view text) {
   size_t length = 0;

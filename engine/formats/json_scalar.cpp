@@ -4,7 +4,6 @@
 #include <unicode/utf16.h>
 #include <unicode/utf8.h>
 
-#include <cstring>
 #include <limits>
 #include <optional>
 
@@ -25,8 +24,7 @@ const char* AfterDigits(const char* at) {
 /// The first quote, backslash or control character.
 const char* EndOfUnescapedText(const char* at) {
   for (;; at += kBlockBytes) {
-    const auto bytes = LoadBytes<ByteBlock>(at);
-    const uint32_t stops = MaskOf((bytes == '"') | (bytes == '\\') | FlagBelow(bytes, ' '));
+    const uint32_t stops = MaskOf(FlagEscaped(LoadBytes<ByteBlock>(at)));
     if (stops != 0) return at + std::countr_zero(stops);
   }
 }

@@ -9,6 +9,9 @@
 
 namespace etl {
 
+/// Flags what a JSON string cannot hold as it is: quotes, backslashes and control characters.
+inline ByteBlock FlagEscaped(ByteBlock bytes) { return FlagBelow(bytes, ' ') | (bytes == '"') | (bytes == '\\'); }
+
 /// Reads one string, number, boolean or null of a text that is followed by kBlockBytes zeros.
 ///
 /// It accepts only valid JSON, but not all of it: half of a surrogate pair and `-0` are left to the parser.
