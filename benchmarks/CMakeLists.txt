@@ -12,6 +12,9 @@ etl_add_library(
 add_executable(fill_topic fill_topic.cpp)
 target_link_libraries(fill_topic PRIVATE etl_bench OpenSSL::Crypto)
 
+add_executable(fill_auctions fill_auctions.cpp)
+target_link_libraries(fill_auctions PRIVATE etl_bench)
+
 add_executable(bare_consumer bare_consumer.cpp)
 target_link_libraries(bare_consumer PRIVATE etl_bench simdjson::simdjson)
 

@@ -22,21 +22,12 @@ uint64_t RowChecksum(const Row& row) {
 }
 
 void FillTopic(const char* brokers, const char* name, uint64_t partitions, uint64_t records) {
-  rd_kafka_t* producer = NewKafkaClient(
-      RD_KAFKA_PRODUCER, {{"bootstrap.servers", brokers}, {"enable.idempotence", "true"}, {"linger.ms", "20"}});
-  rd_kafka_topic_t* topic = rd_kafka_topic_new(producer, name, nullptr);
   uint64_t checksum = 0;
-  for (uint64_t number = 0; number < records; ++number) {
+  Deal(brokers, name, partitions, records, [&](uint64_t number) {
     const Row row = MakeRow(number);
     checksum += RowChecksum(row);
-    std::string message = MakeMessage(number, row);
-    while (rd_kafka_produce(topic, static_cast<int32_t>(number % partitions), RD_KAFKA_MSG_F_COPY, message.data(),
-                            message.size(), nullptr, 0, nullptr) != 0) {
-      Require(rd_kafka_last_error() == RD_KAFKA_RESP_ERR__QUEUE_FULL, rd_kafka_err2str(rd_kafka_last_error()));
-      rd_kafka_poll(producer, 10);
-    }
-  }
-  Require(rd_kafka_flush(producer, 60'000) == RD_KAFKA_RESP_ERR_NO_ERROR, "the broker did not take every record");
+    return MakeMessage(number, row);
+  });
   fmt::print("{}\n", checksum);
 }
 

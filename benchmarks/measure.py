@@ -37,7 +37,7 @@ def cpu_seconds(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
-def _children_cpu_seconds() -> float:
+def children_cpu_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
@@ -45,7 +45,7 @@ def _children_cpu_seconds() -> float:
 def measure(command: Command, folder: Path) -> Usage:
     """Runs the command to its end, which must be a success. No other child process may end meanwhile."""
     with tempfile.TemporaryFile("w+") as log:
-        cpu_before, start, peak = _children_cpu_seconds(), time.perf_counter(), 0.0
+        cpu_before, start, peak = children_cpu_seconds(), time.perf_counter(), 0.0
         process = subprocess.Popen(command, cwd=folder, stderr=log)
         ended = os.pidfd_open(process.pid)
         while not select.select([ended], [], [], 0.1)[0]:
@@ -56,7 +56,7 @@ def measure(command: Command, folder: Path) -> Usage:
         log.seek(0)
         if status != 0:
             raise SystemExit(f"{command[0]} failed with status {status}:\n{log.read()}")
-        return Usage(wall, _children_cpu_seconds() - cpu_before, peak, log.read())
+        return Usage(wall, children_cpu_seconds() - cpu_before, peak, log.read())
 
 
 def count_instructions(command: Command, folder: Path) -> tuple[int, str]:

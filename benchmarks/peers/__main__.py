@@ -40,7 +40,7 @@ def main() -> int:
         results.add(arguments.results, name, sitting)
         fresh[name] = [sitting]
     print(tables.markdown(fresh), end="")
-    missed = any(tables.judge(target, fresh[name])[-1] is False for name in fresh for target in WORKS[name].targets)
+    missed = any(met is False for name in fresh for *_, met in tables.verdicts(WORKS[name], fresh[name]))
     return 1 if missed or any(sitting.failures for (sitting,) in fresh.values()) else 0
 
 

@@ -20,9 +20,10 @@ from pathlib import Path
 from typing import Protocol
 
 from harness import BUILD
-from measure import Command, cpu_seconds, measure, peak_mib
+from measure import Command, Usage, children_cpu_seconds, cpu_seconds, measure, peak_mib
 from peers.jobs import Job
 from peers.launch import PEERS, driver_command
+from stream import run_stream
 
 OURS = "etl-engine"
 PATIENCE_SECONDS = 600
@@ -39,7 +40,7 @@ class Run:
 
 class Engine(Protocol):
     def run(self, job: Job) -> Run:
-        """Runs a job that ends by itself."""
+        """Runs a job to its end."""
 
     def running(self, job: Job) -> contextlib.AbstractContextManager[int]:
         """Runs an endless job meanwhile, and gives the id of its process."""
@@ -52,8 +53,13 @@ class Ours:
     def _command(self, job: Job) -> Command:
         return [BUILD / "etl-engine", "--config", job.write("ours", ".conf", self._scratch)]
 
+    def _stream(self, job: Job, records: int) -> Usage:
+        start, cpu_before = time.perf_counter(), children_cpu_seconds()
+        stream = run_stream(self._command(job), self._scratch, records)
+        return Usage(time.perf_counter() - start, children_cpu_seconds() - cpu_before, stream.peak_mib, stream.log)
+
     def run(self, job: Job) -> Run:
-        usage = measure(self._command(job), self._scratch)
+        usage = self._stream(job, job.until) if job.until else measure(self._command(job), self._scratch)
         records = int(re.findall(r"(\d+) rows read", usage.log)[-1])
         return Run(records, usage.wall_seconds, usage.cpu_seconds, usage.peak_mib)
 

@@ -32,9 +32,10 @@ class Job:
 
     parts: tuple[str, ...]
     variables: dict[str, object] = dataclasses.field(default_factory=dict)
+    until: int | None = None  # The records after which our streaming job is stopped. A peer's is bounded, and ends.
 
     def into(self, sink: str, **variables: object) -> "Job":
-        return Job((*self.parts, sink), self.variables | variables)
+        return Job((*self.parts, sink), self.variables | variables, self.until)
 
     def write(self, engine_folder: str, suffix: str, scratch: Path) -> Path:
         """Writes the script of one run, into a new folder that the run may use."""

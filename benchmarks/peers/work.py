@@ -30,6 +30,14 @@ class Ratio:
 
 
 @dataclasses.dataclass(frozen=True)
+class EachPart:
+    """In each of the work's parts, we must be `least` times as good as the rival."""
+
+    rival: str
+    least: float
+
+
+@dataclasses.dataclass(frozen=True)
 class Limit:
     """Our figure must be under it."""
 
@@ -44,5 +52,6 @@ class Work:
     # Given the records and a scratch folder, makes the input, yields the contenders by name once, and cleans up.
     # A contender whose name is a peer's is left out unless that peer is chosen.
     contenders: Callable[[int, Path], Iterator[dict[str, Contender]]]
-    targets: tuple[Ratio | Limit, ...]  # The chart shows the figure of the first.
+    targets: tuple[Ratio | Limit, *tuple[Ratio | EachPart | Limit, ...]]  # The chart shows the figure of the first.
     unable: dict[str, str] = dataclasses.field(default_factory=dict)  # Why a peer cannot do it, for the report.
+    parts: tuple[str, ...] = ()  # Figures that are each the records per CPU-second of one job of many.

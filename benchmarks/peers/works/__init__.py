@@ -1,6 +1,6 @@
 """Each kind of work is a file here, and a line in this list."""
 
-from peers.works import database, discard, exactly_once, files, idle, latency, memory, start
+from peers.works import database, discard, exactly_once, files, idle, latency, memory, nexmark, start
 
 WORKS = {
     "discard": discard.WORK,
@@ -8,6 +8,7 @@ WORKS = {
     "mysql": database.work("mysql", "MySQL", 500_000),
     "postgres": database.work("postgres", "PostgreSQL", 1_000_000),
     "exactly-once": exactly_once.WORK,
+    "nexmark": nexmark.WORK,
     "memory": memory.WORK,
     "start": start.WORK,
     "latency": latency.WORK,
