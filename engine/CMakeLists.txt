@@ -135,7 +135,8 @@ etl_add_library(
           formats/json_predictor.cpp
           formats/json_scalar.cpp
           formats/json_shapes.cpp
+          state/sorted_page.cpp
   PUBLIC etl_config absl::strings Threads::Threads
   PRIVATE absl::time ICU::uc simdjson::simdjson spdlog::spdlog ZLIB::ZLIB
-          CURL::libcurl PkgConfig::binary_codecs PkgConfig::PCRE2 absl::btree etl_rocksdb)
+          CURL::libcurl PkgConfig::binary_codecs PkgConfig::PCRE2 absl::btree absl::flat_hash_set etl_rocksdb)
 etl_compile_by_folder(etl_engine)

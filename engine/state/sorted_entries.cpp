@@ -1,101 +1,116 @@
 #include "engine/state/sorted_entries.h"
 
-#include <cstring>
+#include <iterator>
 #include <utility>
 
 namespace etl::state {
-namespace {
 
-using DirtyIndex = uint32_t;
+SortedEntries::SortedEntries()
+    : recent_(index_.insert(Node{0, std::make_unique<SortedPage>()}).first->page.get()),
+      memory_bytes_(recent_->memory_bytes()) {}
 
-/// A node's share of the tree, and what the allocator adds to a block.
-constexpr int64_t kNodeOverhead = 48;
-
-uint64_t LeadOf(std::string_view key) {
-  uint64_t lead = 0;
-  key.copy(reinterpret_cast<char*>(&lead), sizeof lead);
-  return __builtin_bswap64(lead);
+SortedPage& SortedEntries::PageOf(std::string_view key) {
+  const uint64_t lead = LeadOf(key);
+  if (recent_->Covers(key, lead)) return *recent_;
+  recent_ = std::prev(index_.upper_bound(Sought{lead, key}))->page.get();
+  recent_->Prefetch();
+  return *recent_;
 }
 
-char* BlockOf(char* entry) { return entry - sizeof(DirtyIndex); }
-
-}  // namespace
-
-SortedEntries::~SortedEntries() {
-  for (const Node& node : nodes_) delete[] BlockOf(node.bytes);
-}
-
-SortedEntries::Nodes::iterator SortedEntries::LowerBound(std::string_view key) {
-  return nodes_.lower_bound(Sought{LeadOf(key), key});
+SortedEntries::Place SortedEntries::LowerBound(std::string_view key) {
+  SortedPage& page = PageOf(key);
+  return FirstFrom(&page, page.LowerBound(key));
 }
 
 SortedEntries::Place SortedEntries::Locate(std::string_view key) {
-  const auto node = LowerBound(key);
-  return {node != nodes_.end() && node->key() == key ? node->entry() : Entry(), node};
+  SortedPage& page = PageOf(key);
+  const size_t slot = page.LowerBound(key);
+  return {page.Holds(slot, key) ? page[slot] : Entry(), &page, slot};
 }
 
 void SortedEntries::Insert(const Place& place, Entry::Head head, std::string_view key, std::string_view value) {
-  char* const block = new char[sizeof(DirtyIndex) + Entry::SizeOf(key, value)];
-  const Entry entry = Entry::Write(block + sizeof(DirtyIndex), head, key, value);
-  memory_bytes_ += static_cast<int64_t>(entry.size()) + kNodeOverhead;
-  if (place.entry.live()) {
-    place.node->bytes = entry.bytes();
-    Free(place.entry);
+  const size_t size = Entry::SizeOf(key, value);
+  SortedPage* page = place.page;
+  if (place.entry.live()) page->Erase(place.slot);
+  if (page->HasRoomFor(size)) {
+    page->Insert(place.slot, head, key, value);
   } else {
-    nodes_.insert(place.node, Node{LeadOf(key), entry.bytes()});
+    const std::string key_copy(key);
+    const std::string value_copy(value);
+    page = &MakeRoom(key_copy, size);
+    page->Insert(page->LowerBound(key_copy), head, key_copy, value_copy);
   }
-  if (entry.Has(Entry::kDirty)) MarkDirty(entry);
+  if ((head & Entry::kDirty) != 0) NoteDirty(*page);
 }
 
 void SortedEntries::Remove(const Place& place) {
-  nodes_.erase(place.node);
-  Free(place.entry);
+  place.page->Erase(place.slot);
+  Tidy(*place.page);
+}
+
+void SortedEntries::MarkDirty(const Place& place) {
+  place.page->MarkDirty(place.slot);
+  NoteDirty(*place.page);
 }
 
 void SortedEntries::TakeDirty(absl::FunctionRef<void(Entry)> visit) {
-  while (!dirty_.empty()) {
-    const Entry entry(dirty_.back());
-    dirty_.pop_back();
-    entry.Clear(Entry::kDirty);
-    visit(entry);
-  }
-  dirty_.shrink_to_fit();
+  for (SortedPage* page : std::exchange(dirty_pages_, {})) page->TakeDirty(visit);
+  last_dirty_ = nullptr;
 }
 
 bool SortedEntries::Walk(Position& position, int64_t& budget, absl::FunctionRef<bool(Entry)> keep) {
-  auto node = LowerBound(position.key);
-  while (node != nodes_.end() && budget > 0) {
-    const Entry entry = node->entry();
-    budget -= entry.cost();
-    if (keep(entry)) {
-      ++node;
+  for (Place place = LowerBound(position.key); place.entry.live(); place = LowerBound(position.key)) {
+    if (budget <= 0) return false;
+    SortedPage& page = *place.page;
+    const size_t size = page.size();
+    const Place after = FirstFrom(&page, page.Sift(place.slot, budget, keep));
+    if (after.entry.live()) position.key = after.entry.key();
+    const bool ended = after.page == nullptr;
+    if (page.size() < size) Tidy(page);
+    if (ended) break;
+  }
+  return true;
+}
+
+SortedPage& SortedEntries::MakeRoom(std::string_view key, size_t entry_size) {
+  for (;;) {
+    SortedPage& page = PageOf(key);
+    if (page.HasRoomFor(entry_size)) return page;
+    memory_bytes_ -= page.memory_bytes();
+    if (page.Overflows(entry_size)) {
+      std::unique_ptr<SortedPage> upper = page.Split();
+      memory_bytes_ += upper->memory_bytes();
+      if (dirty_pages_.contains(&page)) NoteDirty(*upper);
+      const uint64_t lead = LeadOf(upper->lowest());
+      index_.insert(Node{lead, std::move(upper)});
     } else {
-      node = nodes_.erase(node);
-      Free(entry);
+      page.Rebuild(entry_size);
     }
+    memory_bytes_ += page.memory_bytes();
   }
-  if (node == nodes_.end()) return true;
-  position.key = node->key();
-  return false;
 }
 
-void SortedEntries::MarkDirty(Entry entry) {
-  entry.Set(Entry::kDirty);
-  const auto index = static_cast<DirtyIndex>(dirty_.size());
-  std::memcpy(BlockOf(entry.bytes()), &index, sizeof index);
-  dirty_.push_back(entry.bytes());
+/// Call when the page has lost entries.
+void SortedEntries::Tidy(SortedPage& page) {
+  memory_bytes_ -= page.memory_bytes();
+  if (page.size() > 0 || index_.size() == 1) {
+    page.ShrinkIfSparse();
+    memory_bytes_ += page.memory_bytes();
+    return;
+  }
+  dirty_pages_.erase(&page);
+  last_dirty_ = nullptr;
+  const auto node = index_.find(Sought{LeadOf(page.lowest()), page.lowest()});
+  recent_ = (node == index_.begin() ? std::next(node) : std::prev(node))->page.get();
+  memory_bytes_ -= recent_->memory_bytes();
+  page.Unlink();
+  memory_bytes_ += recent_->memory_bytes();
+  index_.erase(node);
+  index_.begin()->lead = 0;
 }
 
-void SortedEntries::Free(Entry entry) {
-  if (entry.Has(Entry::kDirty)) {
-    DirtyIndex index = 0;
-    std::memcpy(&index, BlockOf(entry.bytes()), sizeof index);
-    dirty_[index] = dirty_.back();
-    std::memcpy(BlockOf(dirty_[index]), &index, sizeof index);
-    dirty_.pop_back();
-  }
-  memory_bytes_ -= static_cast<int64_t>(entry.size()) + kNodeOverhead;
-  delete[] BlockOf(entry.bytes());
+void SortedEntries::NoteDirty(SortedPage& page) {
+  if (std::exchange(last_dirty_, &page) != &page) dirty_pages_.insert(&page);
 }
 
 }  // namespace etl::state

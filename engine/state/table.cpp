@@ -389,15 +389,16 @@ class SortedTable final : public TableOf<SortedEntries, SortedMap> {
     };
     scan_prefix_ = prefix;  // The visitor may end the life of what was passed.
     const std::unique_ptr<Spill::Cursor> cursor = SeekSpilled(std::max(prefix, from));
-    for (auto node = entries_.LowerBound(std::max(prefix, from));; ++node) {
-      const bool in_memory = node != entries_.end() && node->key().starts_with(scan_prefix_);
+    for (auto place = entries_.LowerBound(std::max(prefix, from));; place = SortedEntries::After(place)) {
+      const Entry& entry = place.entry;
+      const bool in_memory = entry.live() && entry.key().starts_with(scan_prefix_);
       for (; cursor && cursor->Valid(); cursor->Next()) {
         const Key key = SpilledKey(*cursor);
-        const int order = in_memory ? key.bytes.compare(node->key()) : -1;
+        const int order = in_memory ? key.bytes.compare(entry.key()) : -1;
         if (order > 0) break;
         if (order < 0 && !show(key, SpilledValue(cursor->value()))) return;
       }
-      if (!in_memory || !show(node->entry().grouped_key(), node->entry().value())) return;
+      if (!in_memory || !show(entry.grouped_key(), entry.value())) return;
     }
   }
 
