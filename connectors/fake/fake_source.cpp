@@ -156,7 +156,7 @@ class FakeReader final : public SourceReader {
     std::vector<Origin> plain(count);
     for (size_t row = 0; row < count; ++row) plain[row] = {&share, share.next + static_cast<int64_t>(row)};
     const RowNumbers numbers{share.next * share.readers + share.reader, share.readers, count};
-    Batch batch(table, share.table.random->Make(share.seed, numbers), Origins(std::move(plain)));
+    Batch batch(table, share.table.random->Make(share.seed, numbers), Origins(plain));
     if (!keep_records_) return batch;
 
     std::vector<size_t> columns(table->columns.size());

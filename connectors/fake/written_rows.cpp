@@ -21,7 +21,7 @@ class RowDecoder final : public RecordDecoder {
  public:
   explicit RowDecoder(TablePtr table) : json_(std::move(table), FieldUse::Whole()) {}
 
-  std::optional<std::string> Add(std::string_view record, Origin origin) override {
+  std::optional<std::string> Add(std::string_view record, const Origin& origin) override {
     const std::optional<RowKind> kind = ParseRowKind(record.substr(0, 2));
     std::optional<std::string> cause = json_.Add(record.substr(kind ? 2 : 0), origin);
     kinds_.resize(json_.rows(), kind.value_or(RowKind::kInsert));

@@ -56,7 +56,7 @@ class KeptMessageDecoder final : public RecordDecoder {
         envelopes_(KeptTable(), FieldUse::Whole(), kMaxDeadLetterBytes),
         decoder_(table) {}
 
-  std::optional<std::string> Add(std::string_view record, Origin origin) override {
+  std::optional<std::string> Add(std::string_view record, const Origin& origin) override {
     Message& message = decoder_.message() = {.partition = &partition_, .value = record};
     if (!LooksKept(record)) {
       if (!decoder_.reads_envelope()) return decoder_.Add(record, origin);

@@ -40,7 +40,7 @@ MessageDecoder::MessageDecoder(const SourceTable& table)
           table.message_columns, [](const MessageColumn& column) { return column.attribute > Attribute::kOffset; })),
       attributes_(AttributeRow(table)) {}
 
-std::optional<std::string> MessageDecoder::Add(std::string_view record, Origin origin) {
+std::optional<std::string> MessageDecoder::Add(std::string_view record, const Origin& origin) {
   if (table_.message_columns.empty()) return values_->Add(record, origin);
 
   const size_t message = attributes_.size();

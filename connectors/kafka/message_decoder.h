@@ -37,7 +37,7 @@ class MessageDecoder final : public RecordDecoder {
     return values_ != nullptr && (!value || (value->empty() && !table_.reads_empty));
   }
 
-  [[nodiscard]] std::optional<std::string> Add(std::string_view record, Origin origin) override;
+  [[nodiscard]] std::optional<std::string> Add(std::string_view record, const Origin& origin) override;
   size_t rows() const override { return values_ ? values_->rows() : origins_.size(); }
   bool full() const override;
   Batch Finish() override;

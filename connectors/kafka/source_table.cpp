@@ -16,7 +16,7 @@ class ContentDecoder final : public RecordDecoder {
  public:
   explicit ContentDecoder(TablePtr table) : table_(std::move(table)), content_(table_->columns.front().type) {}
 
-  std::optional<std::string> Add(std::string_view value, Origin origin) override {
+  std::optional<std::string> Add(std::string_view value, const Origin& origin) override {
     if (!IsValidUtf8(value)) return "the value is not UTF-8 text: " + Excerpt(value);
     content_.child(0).Append(value);
     content_.EndRow();

@@ -32,9 +32,16 @@ BufferPtr GatherValidity(const Column& column, std::span<const RowIndex> rows) {
   const size_t words = (rows.size() + 63) / 64;
   auto gathered = std::make_shared<Buffer>(words * sizeof(uint64_t));
   auto* bits = gathered->data<uint64_t>();
-  std::fill_n(bits, words, 0);
-  for (size_t i = 0; i < rows.size(); ++i) bits[i / 64] |= uint64_t{!column.IsNull(rows[i])} << (i % 64);
-  return gathered;
+  const uint64_t* const validity = column.validity();
+  bool has_nulls = false;
+  for (size_t word = 0; word < words; ++word) {
+    const std::span<const RowIndex> some = rows.subspan(word * 64, std::min<size_t>(rows.size() - word * 64, 64));
+    uint64_t nulls = 0;
+    for (size_t i = 0; i < some.size(); ++i) nulls |= (~validity[some[i] / 64] >> (some[i] % 64) & 1) << i;
+    bits[word] = ~nulls;
+    has_nulls |= nulls != 0;
+  }
+  return has_nulls ? gathered : nullptr;
 }
 
 void CollectBuffers(const Column& column, std::vector<const Buffer*>& buffers) {

@@ -33,18 +33,14 @@ void ColumnBuilder::Retain(BufferPtr text) {
   if (std::ranges::find(text_, text) == text_.end()) text_.push_back(std::move(text));
 }
 
-void ColumnBuilder::AppendNull() {
-  if (null_bits_.size() <= size_ / 64) null_bits_.resize(size_ / 64 + 1);
-  null_bits_[size_ / 64] |= uint64_t{1} << (size_ % 64);
-  if (IsList(type_)) {
-    EndList();
-  } else if (width_ == 0) {
-    for (ColumnBuilder& member : children_) member.AppendNull();
-    ++size_;
-  } else {
-    if (size_ == capacity_) Grow();
-    std::memset(slots_ + size_++ * width_, 0, width_);
+void ColumnBuilder::GrowNullBits() { null_bits_.resize(std::max(size_, expected_rows_) / 64 + 1); }
+
+void ColumnBuilder::EndNestedNull() {
+  if (IsList(type_)) return EndList();
+  for (ColumnBuilder& member : children_) {
+    if (!member.discarded_) member.AppendNull();
   }
+  ++size_;
 }
 
 void ColumnBuilder::AppendFrom(const Column& column, size_t row) {
@@ -79,7 +75,7 @@ void ColumnBuilder::Truncate(size_t size) {
     null_bits_.resize(size / 64 + 1);
     null_bits_.back() &= (uint64_t{1} << (size % 64)) - 1;
   }
-  for (ColumnBuilder& member : children_) member.Truncate(IsList(type_) ? ListEnd() : size);
+  for (ColumnBuilder& member : children_) member.Truncate(member.discarded_ ? 0 : IsList(type_) ? ListEnd() : size);
 }
 
 ColumnPtr ColumnBuilder::Finish() {
@@ -87,7 +83,9 @@ ColumnPtr ColumnBuilder::Finish() {
   parts.values = std::exchange(values_, nullptr);
   parts.text = std::exchange(text_, {});
   parts.children.reserve(children_.size());
-  for (ColumnBuilder& member : children_) parts.children.push_back(member.Finish());
+  for (ColumnBuilder& member : children_) {
+    parts.children.push_back(member.discarded_ ? member.FinishAsNulls(size_) : member.Finish());
+  }
 
   expected_rows_ = std::exchange(size_, 0);
   capacity_ = 0;
@@ -97,6 +95,13 @@ ColumnPtr ColumnBuilder::Finish() {
   text_room_ = 0;
   next_text_size_ = std::max(kFirstTextBufferSize, next_text_size_ / 4);
   return std::make_shared<const Column>(std::move(parts));
+}
+
+ColumnPtr ColumnBuilder::FinishAsNulls(size_t size) {
+  Truncate(0);
+  AppendNull();
+  text_.clear();
+  return Broadcast(*Finish(), size);
 }
 
 void ColumnBuilder::Grow() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +10,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "engine/data/byte_block.h"
 #include "engine/data/column.h"
 
 namespace etl {
@@ -31,7 +33,7 @@ class ColumnBuilder {
   void Append(T value) {
     if constexpr (std::is_convertible_v<T, std::string_view>) {
       const std::string_view text = value;
-      text.copy(AppendText(text.size()), text.size());
+      CopyBytes(text, AppendText(text.size()));
     } else {
       Store(value);
     }
@@ -56,7 +58,14 @@ class ColumnBuilder {
   void Retain(const Column& column);
   void Retain(BufferPtr text);
 
-  void AppendNull();
+  void AppendNull() {
+    if (null_bits_.size() <= size_ / 64) [[unlikely]] {
+      GrowNullBits();
+    }
+    null_bits_[size_ / 64] |= uint64_t{1} << (size_ % 64);
+    if (!children_.empty() || width_ == 0) return EndNestedNull();
+    width_ == 16 ? Store(std::array<char, 16>{}) : width_ == 8 ? Store(std::array<char, 8>{}) : Store(false);
+  }
 
   /// Appends a copy of one value of a column of the same type, nested or null too.
   void AppendFrom(const Column& column, size_t row);
@@ -66,6 +75,11 @@ class ColumnBuilder {
 
   /// Ends an array or map of all that its children were given since the last one.
   void EndList();
+
+  /// Says of a member of a row that nothing will read it. Values may then be appended to it or not, and it comes out as
+  /// nulls.
+  void Discard() { discarded_ = true; }
+  bool discarded() const { return discarded_; }
 
   /// Takes back all values after the first `size`, and any nested value that was begun and not ended.
   void Truncate(size_t size);
@@ -84,18 +98,22 @@ class ColumnBuilder {
   }
 
   void Grow();
+  void GrowNullBits();
+  void EndNestedNull();
   void AddTextBuffer(size_t at_least);
   RowIndex ListEnd() const;
   BufferPtr FinishValidity() const;
+  ColumnPtr FinishAsNulls(size_t size);
 
   Type type_;
+  bool discarded_ = false;
   size_t width_;
   size_t size_ = 0;
   size_t capacity_ = 0;
   size_t expected_rows_;
   std::shared_ptr<Buffer> values_;
   char* slots_ = nullptr;
-  std::vector<uint64_t> null_bits_;  // Reaches only to the last null, so that a value costs no bit.
+  std::vector<uint64_t> null_bits_;  // Need reach only to the last null, so that a value costs no bit.
   std::vector<ColumnBuilder> children_;
   std::vector<BufferPtr> text_;
   char* text_cursor_ = nullptr;

@@ -31,8 +31,21 @@ std::string PartBelow(std::string_view whole, size_t number) {
 
 }  // namespace
 
+Origins::Origins(const std::vector<Origin>& origins) {
+  Reserve(origins.size());
+  for (const Origin& origin : origins) Push(origin);
+}
+
+Origins Origins::Numbered(const Split* split, int64_t first_position, size_t rows) {
+  Origins origins;
+  origins.places_.resize(rows, {.split = split});
+  for (Place& place : origins.places_) place.position = first_position++;
+  return origins;
+}
+
 Origins& Origins::operator=(Origins&& other) noexcept {
-  origins_ = std::exchange(other.origins_, {});
+  places_ = std::exchange(other.places_, {});
+  rests_ = std::exchange(other.rests_, {});
   records_ = std::exchange(other.records_, {});
   record_bytes_ = std::exchange(other.record_bytes_, 0);
   shared_bytes_ = std::exchange(other.shared_bytes_, 0);
@@ -42,9 +55,9 @@ Origins& Origins::operator=(Origins&& other) noexcept {
 
 void Origins::AddPart(Origin origin, size_t number) {
   if (origin.record.empty()) return Add(origin);
-  if (number > 0 && origin.record.size() > kLargestCopiedRecord && !origins_.empty() &&
-      HasSamePlace(origins_.back(), origin)) {
-    origin.holder = origins_.back().holder;
+  if (number > 0 && origin.record.size() > kLargestCopiedRecord && size() > 0 &&
+      HasSamePlace((*this)[size() - 1], origin)) {
+    origin.holder = (*this)[size() - 1].holder;
   }
   const std::string part = PartBelow(origin.part, number);
   origin.part = part;
@@ -52,7 +65,7 @@ void Origins::AddPart(Origin origin, size_t number) {
 }
 
 void Origins::Clear() {
-  origins_.clear();
+  Truncate(0);
   records_.clear();
   record_bytes_ = 0;
   shared_bytes_ = 0;
@@ -61,8 +74,12 @@ void Origins::Clear() {
 
 Origins Origins::Select(std::span<const RowIndex> rows) const {
   Origins selected;
-  selected.Reserve(rows.size());
-  for (const RowIndex row : rows) selected.origins_.push_back(origins_[row]);
+  selected.places_.resize(rows.size());
+  std::ranges::transform(rows, selected.places_.begin(), [&](RowIndex row) { return places_[row]; });
+  if (!rests_.empty()) {
+    selected.rests_.reserve(rows.size());
+    for (const RowIndex row : rows) selected.rests_.push_back(row < rests_.size() ? rests_[row] : Rest());
+  }
   selected.records_ = records_;
   selected.record_bytes_ = record_bytes_;
   return selected;
@@ -70,18 +87,23 @@ Origins Origins::Select(std::span<const RowIndex> rows) const {
 
 Origins Origins::SelectParts(std::span<const RowIndex> rows, std::span<const RowIndex> numbers) const {
   Origins selected = Select(rows);
-  for (size_t i = 0; i < rows.size(); ++i) {
-    Origin& origin = selected.origins_[i];
-    if (!origin.record.empty()) origin.part = selected.Keep(PartBelow(origin.part, numbers[i]));
+  for (size_t i = 0; i < selected.rests_.size(); ++i) {
+    Rest& rest = selected.rests_[i];
+    if (!rest.record.empty()) rest.part = selected.Keep(PartBelow(rest.part, numbers[i]));
   }
   return selected;
 }
 
-void Origins::KeepRecord(Origin& origin) {
-  const Origin* const last = origin.part.empty() || origins_.empty() ? nullptr : &origins_.back();
-  if (last != nullptr && HasSameRecord(*last, origin)) {
-    origin.record = last->record;
-    origin.holder = last->holder;
+void Origins::PushRest(const Origin& origin) {
+  rests_.resize(size());
+  rests_.push_back({origin.record, origin.part, origin.holder, origin.watermark_ms});
+}
+
+Origin Origins::WithKeptRecord(Origin origin) {
+  const Origin last = origin.part.empty() || size() == 0 ? Origin() : (*this)[size() - 1];
+  if (HasSameRecord(last, origin)) {
+    origin.record = last.record;
+    origin.holder = last.holder;
   } else if (origin.record.size() <= kLargestCopiedRecord) {
     origin.record = Keep(origin.record);
   } else {
@@ -97,6 +119,7 @@ void Origins::KeepRecord(Origin& origin) {
     }
   }
   if (!origin.part.empty()) origin.part = Keep(origin.part);
+  return origin;
 }
 
 std::string_view Origins::Keep(std::string_view bytes) {

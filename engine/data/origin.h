@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -61,23 +62,31 @@ class Origins {
  public:
   Origins() = default;
   /// Whatever records these point to must outlive the list.
-  explicit Origins(std::vector<Origin> origins) : origins_(std::move(origins)) {}
+  explicit Origins(const std::vector<Origin>& origins);
+  /// Of that many rows in a row, without records.
+  static Origins Numbered(const Split* split, int64_t first_position, size_t rows);
   Origins(Origins&& other) noexcept { *this = std::move(other); }
   Origins& operator=(Origins&& other) noexcept;
 
-  size_t size() const { return origins_.size(); }
-  const Origin& operator[](size_t row) const { return origins_[row]; }
+  size_t size() const { return places_.size(); }
+  Origin operator[](size_t row) const {
+    static constexpr Rest kNoRest;
+    const Place& place = places_[row];
+    const Rest& rest = row < rests_.size() ? rests_[row] : kNoRest;
+    return {place.split, place.position, rest.record,   place.route,
+            rest.part,   rest.holder,    place.time_ms, rest.watermark_ms};
+  }
 
   /// Copies the record, once for all its parts in a row. A large one that another list holds is shared instead.
-  void Add(Origin origin) {
-    if (!origin.record.empty()) KeepRecord(origin);
-    origins_.push_back(origin);
-  }
+  void Add(const Origin& origin) { origin.record.empty() ? Push(origin) : Push(WithKeptRecord(origin)); }
   /// Adds one of several rows that a step makes of one record or row. Its number is the same in every run.
   void AddPart(Origin origin, size_t number);
   /// Takes back all after the first `size`.
-  void Truncate(size_t size) { origins_.resize(size); }
-  void Reserve(size_t rows) { origins_.reserve(rows); }
+  void Truncate(size_t size) {
+    places_.resize(size);
+    rests_.resize(std::min(size, rests_.size()));
+  }
+  void Reserve(size_t rows) { places_.reserve(rows); }
   void Clear();
 
   /// The given rows, in that order. The records stay shared.
@@ -85,13 +94,35 @@ class Origins {
   /// As Select, where each is the part with that number of the given row.
   Origins SelectParts(std::span<const RowIndex> rows, std::span<const RowIndex> numbers) const;
   /// Without the last large record if it is shared, so that its many parts do not each fill a buffer.
-  size_t RetainedBytes() const { return size() * sizeof(Origin) + record_bytes_ - shared_bytes_; }
+  size_t RetainedBytes() const {
+    return size() * sizeof(Place) + rests_.size() * sizeof(Rest) + record_bytes_ - shared_bytes_;
+  }
 
  private:
-  void KeepRecord(Origin& origin);
+  // An origin is held in two parts, since most rows have nothing of the second.
+  struct Place {
+    const Split* split = nullptr;
+    int64_t position = 0;
+    const Route* route = nullptr;
+    int64_t time_ms = kNoTime;
+  };
+  struct Rest {
+    std::string_view record;
+    std::string_view part;
+    const LargeRecord* holder = nullptr;
+    int64_t watermark_ms = INT64_MIN;
+  };
+
+  void Push(const Origin& origin) {
+    if (!origin.record.empty() || !origin.part.empty() || origin.watermark_ms != INT64_MIN) PushRest(origin);
+    places_.push_back({origin.split, origin.position, origin.route, origin.time_ms});
+  }
+  void PushRest(const Origin& origin);
+  Origin WithKeptRecord(Origin origin);
   std::string_view Keep(std::string_view bytes);
 
-  std::vector<Origin> origins_;
+  std::vector<Place> places_;
+  std::vector<Rest> rests_;  // Need reach only to the last row that has any.
   std::vector<std::shared_ptr<const void>> records_;
   size_t record_bytes_ = 0;
   size_t shared_bytes_ = 0;

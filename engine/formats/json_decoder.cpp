@@ -11,6 +11,16 @@
 #include "engine/formats/json_predictor.h"
 
 namespace etl {
+namespace {
+
+void DiscardUnused(const JsonTarget& target) {
+  for (const JsonTarget& child : target.children) {
+    if (target.type == TypeId::kRow && !child.used) child.builder->Discard();
+    DiscardUnused(child);
+  }
+}
+
+}  // namespace
 
 class JsonDecoder::Implementation {
  public:
@@ -18,9 +28,11 @@ class JsonDecoder::Implementation {
       : max_record_bytes_(max_record_bytes),
         table_(std::move(table)),
         builder_(Type::Row(table_->columns)),
-        target_(builder_, use) {}
+        target_(builder_, use) {
+    DiscardUnused(target_);
+  }
 
-  std::optional<std::string> Add(std::string_view record, Origin origin) {
+  std::optional<std::string> Add(std::string_view record, const Origin& origin) {
     if (record.size() > max_record_bytes_) {
       return fmt::format("the record has {} bytes, and the limit is {} MiB", record.size(), max_record_bytes_ >> 20);
     }
@@ -89,7 +101,7 @@ JsonDecoder::~JsonDecoder() = default;
 
 void JsonDecoder::RequireExactValues() { implementation_->RequireExactValues(); }
 
-std::optional<std::string> JsonDecoder::Add(std::string_view record, Origin origin) {
+std::optional<std::string> JsonDecoder::Add(std::string_view record, const Origin& origin) {
   return implementation_->Add(record, origin);
 }
 

@@ -24,7 +24,7 @@ class JsonDecoder final : public RecordDecoder {
   /// How many records so far had a known shape, and so needed no parser.
   int64_t predicted() const;
 
-  [[nodiscard]] std::optional<std::string> Add(std::string_view record, Origin origin) override;
+  [[nodiscard]] std::optional<std::string> Add(std::string_view record, const Origin& origin) override;
   size_t rows() const override;
   bool full() const override;
   Batch Finish() override;

@@ -21,7 +21,15 @@ constexpr int kRecordsToRest = 4096;
 
 bool BeginsWith(const char* at, const char* end, const JsonShapes::Step& step) {
   if ((~MaskOf(LoadBytes<ByteBlock>(at) == step.head) & step.head_mask) != 0) return false;
-  return step.bytes.size() <= kBlockBytes || std::string_view(at, end).starts_with(step.bytes);
+  const size_t size = step.bytes.size();
+  if (size <= kBlockBytes) return true;
+  if (size > static_cast<size_t>(end - at)) return false;
+  const auto same = [&](size_t from) {
+    return LoadBytes<ByteBlock>(at + from) == LoadBytes<ByteBlock>(&step.bytes[from]);
+  };
+  ByteBlock flags = same(size - kBlockBytes);
+  for (size_t from = kBlockBytes; from + kBlockBytes < size; from += kBlockBytes) flags &= same(from);
+  return MaskOf(~flags) == 0;
 }
 
 }  // namespace
@@ -116,7 +124,7 @@ bool JsonPredictor::StoreUnusual(const JsonShapes::Place& place) {
   const Kind kind = scalar_.kind();
   std::string_view text = scalar_.text();
   if (kind == Kind::kNull) {
-    builder.AppendNull();
+    if (!builder.discarded()) builder.AppendNull();
     return true;
   }
   if (place.slot == Slot::kOnlyNull || (builder.type().id() == TypeId::kBytes && kind != Kind::kString)) return false;

@@ -46,7 +46,7 @@ class JsonShapes::Learner {
   /// The target is null if the value goes into no column.
   bool Value(Place& place, JsonTarget* target) {
     if (target != nullptr && target->TakesNothing()) {
-      actions_.push_back({Action::Kind::kNull, target->builder});
+      AddNull(*target);
       target = nullptr;
     }
     const char first = Peek();
@@ -54,6 +54,10 @@ class JsonShapes::Learner {
     if (++depth_ > kDeepestShape || !(first == '{' ? Object(place, target) : Array(place, target))) return false;
     --depth_;
     return true;
+  }
+
+  void AddNull(const JsonTarget& target) {
+    if (!target.builder->discarded()) actions_.push_back({Action::Kind::kNull, target.builder});
   }
 
   bool Scalar(Place& place, const JsonTarget* target) {
@@ -92,7 +96,7 @@ class JsonShapes::Learner {
     };
     if (!Members(place, field_value)) return false;
     for (size_t field = 0; field < seen.size(); ++field) {
-      if (!seen[field]) actions_.push_back({Action::Kind::kNull, row.children[field].builder});
+      if (!seen[field]) AddNull(row.children[field]);
     }
     actions_.push_back({Action::Kind::kEndRow, row.builder});
     return true;

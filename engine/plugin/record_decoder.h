@@ -19,7 +19,7 @@ class RecordDecoder {
 
   /// Adds all the record's rows, which may be none, to the batch being built; or adds nothing, and returns the cause.
   /// Several rows of one record are told apart by Origins::AddPart.
-  [[nodiscard]] virtual std::optional<std::string> Add(std::string_view record, Origin origin) = 0;
+  [[nodiscard]] virtual std::optional<std::string> Add(std::string_view record, const Origin& origin) = 0;
 
   /// Of the batch being built.
   virtual size_t rows() const = 0;

@@ -170,10 +170,8 @@ void OperatorHost::MeterState(state::Usage usage) {
 
 void OperatorHost::Emit(std::vector<ColumnPtr> columns, size_t rows, std::vector<RowKind> kinds) {
   if (rows == 0) return;
-  std::vector<Origin> origins(rows, Origin{.split = &emitted_});
-  int64_t position = emitted_.Number(rows);
-  for (Origin& origin : origins) origin.position = position++;
-  const Batch batch(traits_.output, std::move(columns), Origins(std::move(origins)), std::move(kinds));
+  const Batch batch(traits_.output, std::move(columns), Origins::Numbered(&emitted_, emitted_.Number(rows), rows),
+                    std::move(kinds));
   PassOutput(record_encoder_ ? WithJsonRecords(batch, *record_encoder_) : batch);
 }
 

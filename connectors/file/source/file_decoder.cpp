@@ -38,7 +38,7 @@ class KeptRecordDecoder final : public RecordDecoder {
   KeptRecordDecoder(const TableInput& input, std::string path)
       : input_(input), path_(std::move(path)), decoder_(input.CreateDecoder()), fault_(input.CheckPartitions(path_)) {}
 
-  std::optional<std::string> Add(std::string_view record, Origin origin) override {
+  std::optional<std::string> Add(std::string_view record, const Origin& origin) override {
     if (fault_) return fault_;
     if (auto* const delimited = dynamic_cast<DelimitedDecoder*>(decoder_.get()); delimited && input_.header().by_name) {
       TextBytes bytes(record);

@@ -83,7 +83,7 @@ class KeptRowDecoder final : public RecordDecoder {
   KeptRowDecoder(TablePtr table, std::span<const SourceColumn> columns)
       : json_(TableOfRecords(columns), FieldUse::Whole()), builder_(std::move(table), columns), row_(columns.size()) {}
 
-  std::optional<std::string> Add(std::string_view record, Origin origin) override {
+  std::optional<std::string> Add(std::string_view record, const Origin& origin) override {
     if (std::optional<std::string> cause = json_.Add(record, {})) return cause;
     const Batch texts = json_.Finish();
     if (texts.size() != 1) return "the record is not one JSON object";

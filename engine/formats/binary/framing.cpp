@@ -22,7 +22,7 @@ class BinaryDecoder final : public RecordDecoder {
         builder_(Type::Row(table_->columns)),
         row_bytes_(CellBytes(builder_.type())) {}
 
-  std::optional<std::string> Add(std::string_view record, Origin origin) override {
+  std::optional<std::string> Add(std::string_view record, const Origin& origin) override {
     if (record.size() > kMaxRecordBytes) {
       return fmt::format("the record has {} bytes, and the limit is {} MiB", record.size(), kMaxRecordBytes >> 20);
     }
@@ -177,7 +177,7 @@ class UnframingDecoder final : public RecordDecoder {
   UnframingDecoder(std::unique_ptr<RecordDecoder> inner, SchemaRegistry* registry, bool strips)
       : inner_(std::move(inner)), registry_(registry), strips_(strips) {}
 
-  std::optional<std::string> Add(std::string_view record, Origin origin) override {
+  std::optional<std::string> Add(std::string_view record, const Origin& origin) override {
     if (!HasRegistryPrefix(record)) {
       return registry_ != nullptr ? std::string(kNoRegistryPrefix) : inner_->Add(record, origin);
     }

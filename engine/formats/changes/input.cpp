@@ -77,7 +77,8 @@ class ChangeDecoder final : public RecordDecoder {
     if (source.exact_values) converter_.RequireExactValues();
   }
 
-  std::optional<std::string> Add(std::string_view record, Origin origin) override {
+  std::optional<std::string> Add(std::string_view record, const Origin& of_record) override {
+    Origin origin = of_record;
     if (record.size() > kMaxRecordBytes) {
       return fmt::format("the record has {} bytes, and the limit is {} MiB", record.size(), kMaxRecordBytes >> 20);
     }

@@ -43,7 +43,7 @@ class WholeRecordDecoder final : public RecordDecoder {
     if (builder_.type().id() == TypeId::kString) transcoder_ = TranscoderFrom(charset);
   }
 
-  std::optional<std::string> Add(std::string_view record, Origin origin) override {
+  std::optional<std::string> Add(std::string_view record, const Origin& origin) override {
     if (std::optional<std::string> cause = PrepareRecord(record, transcoder_, converted_)) return cause;
     if (builder_.type().id() == TypeId::kBytes) {
       builder_.Append(record);
@@ -107,7 +107,7 @@ DelimitedDecoder::DelimitedDecoder(TablePtr table, const TextDialect& dialect, M
   for (const Field& column : table_->columns) builders_.emplace_back(column.type);
 }
 
-std::optional<std::string> DelimitedDecoder::Add(std::string_view record, Origin origin) {
+std::optional<std::string> DelimitedDecoder::Add(std::string_view record, const Origin& origin) {
   if (std::optional<std::string> cause = PrepareRecord(record, transcoder_, converted_)) return cause;
   if (medium_ == Medium::kMessages) {
     if (record.empty()) return std::nullopt;

@@ -20,7 +20,7 @@ class DelimitedDecoder final : public RecordDecoder {
   /// The dialect outlives the decoder.
   DelimitedDecoder(TablePtr table, const TextDialect& dialect, Medium medium);
 
-  [[nodiscard]] std::optional<std::string> Add(std::string_view record, Origin origin) override;
+  [[nodiscard]] std::optional<std::string> Add(std::string_view record, const Origin& origin) override;
   size_t rows() const override { return origins_.size(); }
   bool full() const override { return rows() >= kBatchRows || bytes_ >= kBatchBytes; }
   Batch Finish() override;

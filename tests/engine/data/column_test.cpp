@@ -112,6 +112,22 @@ TEST(Batch, SelectKeepsOriginsAndKindsWithTheirRowsAndCountsSharedMemoryOnce) {
   EXPECT_EQ(batch.WithColumns(nullptr, {column, column}).RetainedBytes(), batch.RetainedBytes());
 }
 
+TEST(Origins, KeepARecordOrAWatermarkWithTheOnlyRowsThatHaveOne) {
+  Origins origins({{.position = 0}, {.position = 1, .watermark_ms = 7}, {.position = 2}});
+  origins.Add({.position = 3, .record = "taken back"});
+  origins.Truncate(3);
+  origins.Add({.position = 4});
+  origins.Add({.position = 5, .record = "kept"});
+  origins.Add({.position = 6});
+  const Origins picked = origins.Select(std::vector<RowIndex>{5, 4, 3, 2, 1, 0});
+  for (size_t row = 0; row < picked.size(); ++row) {
+    const Origin origin = picked[row];
+    EXPECT_EQ(origin.position, std::vector({6, 5, 4, 2, 1, 0})[row]);
+    EXPECT_EQ(origin.record, origin.position == 5 ? "kept" : "");
+    EXPECT_EQ(origin.watermark_ms, origin.position == 1 ? 7 : INT64_MIN);
+  }
+}
+
 TEST(FieldUse, MergesPathsAndAWholeCoversItsMembers) {
   FieldUse use;
   use.Add(3, FieldUse());

@@ -148,6 +148,23 @@ TEST(Json, ChecksFieldsThatNobodyReads) {
               testing::ElementsAre(HasSubstr("field b"), R"({"a":"x","b":null,"c":null})"));
 }
 
+TEST(Json, FieldsThatNobodyReadsComeOutAsNullsAndShiftNoOthers) {
+  FieldUse use;
+  use.Add(std::vector<size_t>{0, 1}, FieldUse::Whole());
+  const Texts kinds = {R"({"r":{"n":1,"m":2},"u":{"l":[1]}})", R"({"r":null,"u":null})", R"({"r":{"n":3,"m":"x"}})",
+                       R"({"u":{"l":[4,"y"]},"r":{"m":5}})", R"({"r":{"m":6}})"};
+  Texts records;
+  for (size_t i = 0; i < 40 * kinds.size(); ++i) records.push_back(kinds[i % kinds.size()]);
+  const Texts rows = Recode(R"({r = {n = int, m = int}, u = {l = "array<int>"}})", records, use);
+  for (size_t i = 0; i < rows.size(); i += kinds.size()) {
+    const auto some = std::span(rows).subspan(i, kinds.size());
+    EXPECT_THAT(
+        Texts(some.begin(), some.end()),
+        testing::ElementsAre(R"({"r":{"n":null,"m":2},"u":null})", R"({"r":null,"u":null})", HasSubstr("field r.m"),
+                             HasSubstr("field u.l[1]"), R"({"r":{"n":null,"m":6},"u":null})"));
+  }
+}
+
 RC_GTEST_PROP(Json, AnyAsciiTextComesBack, (const std::vector<uint8_t>& bytes)) {
   std::string text;
   for (const uint8_t byte : bytes) text += static_cast<char>(byte % 128);
