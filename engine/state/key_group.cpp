@@ -4,6 +4,6 @@
 
 namespace etl::state {
 
-KeyGroup GroupOf(std::string_view key) { return static_cast<KeyGroup>(HashOf(key) % kKeyGroups); }
+KeyGroup GroupOf(std::string_view key) { return GroupOfHash(HashOf(key)); }
 
 }  // namespace etl::state

@@ -14,6 +14,8 @@ inline constexpr int kKeyGroups = 1024;
 
 /// Of a key from EncodeKeys. The same on every machine and in every release.
 KeyGroup GroupOf(std::string_view key);
+/// The same, from the key's HashOf.
+constexpr KeyGroup GroupOfHash(uint64_t hash) { return static_cast<KeyGroup>(hash % kKeyGroups); }
 
 constexpr int OwnerOf(KeyGroup group, int workers) { return group * workers / kKeyGroups; }
 

@@ -58,6 +58,7 @@ std::unique_ptr<Operator> MakeAggregate(AggregateSpec spec, const FunctionCatalo
   for (const AggregateCall& written : spec.calls) {
     grouping::Call call = grouping::CheckCall(written, layout.input, functions);
     call.place = static_cast<uint16_t>(layout.calls.size());
+    call.windowed = spec.window.has_value();
     call.expires = spec.execution.ttl_ms && !spec.window;
     layout.calls.push_back(std::move(call));
   }

@@ -7,6 +7,13 @@
 
 namespace etl::sql {
 
+std::vector<RowKind> TakeKinds(std::vector<RowKind>& kinds) {
+  std::vector<RowKind> taken;
+  if (std::ranges::any_of(kinds, [](RowKind kind) { return kind != RowKind::kInsert; })) taken = kinds;
+  kinds.clear();
+  return taken;
+}
+
 StoredRowOutput::StoredRowOutput(OperatorContext& context, const Table& table) : context_(context) {
   columns_.reserve(table.columns.size());
   for (const Field& field : table.columns) columns_.emplace_back(field.type);
@@ -32,11 +39,8 @@ void StoredRowOutput::Flush() {
   std::vector<ColumnPtr> columns;
   columns.reserve(columns_.size());
   for (ColumnBuilder& column : columns_) columns.push_back(column.Finish());
-  std::vector<RowKind> kinds;
-  if (std::ranges::any_of(kinds_, [](RowKind kind) { return kind != RowKind::kInsert; })) kinds = kinds_;
-  kinds_.clear();
   bytes_ = 0;
-  context_.Emit(std::move(columns), rows, std::move(kinds));
+  context_.Emit(std::move(columns), rows, TakeKinds(kinds_));
 }
 
 void DrainSorted(state::SortedMap& table, SortedRange range,

@@ -17,6 +17,9 @@ namespace etl::sql {
 
 inline bool TakesRowAway(RowKind kind) { return kind == RowKind::kUpdateBefore || kind == RowKind::kDelete; }
 
+/// Empties the kinds of some rows, and returns them as a batch takes them: none, if all are inserts.
+std::vector<RowKind> TakeKinds(std::vector<RowKind>& kinds);
+
 /// Puts rows together from their encoded parts, and emits them in batches of bounded size.
 class StoredRowOutput {
  public:

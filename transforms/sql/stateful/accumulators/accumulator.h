@@ -37,6 +37,7 @@ struct Home {
   state::SortedMap* table = nullptr;
   std::string prefix;
   state::KeyGroup group = 0;
+  state::HashMap* seen = nullptr;  // In place of `table`, for a call that HasSeenValues.
 };
 
 /// One call of an aggregate function, for many groups at once.

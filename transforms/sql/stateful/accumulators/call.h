@@ -34,6 +34,8 @@ struct Call : AggregateCall {
   /// Whether its result comes from values that it keeps, and not from a running total.
   bool KeepsValues() const;
   bool HasMembers() const { return distinct || KeepsValues(); }
+  /// Whether its members are distinct values that are never retracted, merged or listed, and so need no order.
+  bool HasSeenValues() const { return distinct && !KeepsValues() && !over_changes && !windowed; }
   /// Whether it needs Updates::NumberOf.
   bool GoesByArrival() const;
 
@@ -43,6 +45,7 @@ struct Call : AggregateCall {
   std::vector<Type> argument_types;
   Type result_type;
   bool over_changes = false;
+  bool windowed = false;
   bool expires = false;
   uint16_t place = 0;  // Among the calls of its operator.
 };

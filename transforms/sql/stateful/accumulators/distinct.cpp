@@ -11,7 +11,11 @@ namespace {
 class Distinct final : public Accumulator {
  public:
   Distinct(const Call& call, const std::vector<Home>& homes, std::unique_ptr<Accumulator> inner)
-      : homes_(homes), members_(call), inner_(std::move(inner)), absorbed_(BuildersOf(call.argument_types)) {}
+      : call_(call),
+        homes_(homes),
+        members_(call),
+        inner_(std::move(inner)),
+        absorbed_(BuildersOf(call.argument_types)) {}
 
   void Resize(size_t slots) override { inner_->Resize(slots); }
   void Reset(Slot slot) override { inner_->Reset(slot); }
@@ -19,11 +23,7 @@ class Distinct final : public Accumulator {
   void Apply(const Updates& updates) override {
     state::EncodeKeys(GatherArguments(updates), updates.items.size(), names_);
     passed_.clear();
-    for (size_t i = 0; i < updates.items.size(); ++i) {
-      const Update& item = updates.items[i];
-      const Home& home = homes_[item.slot];
-      if (item.retracts ? members_.Remove(home, names_[i]) : members_.Add(home, names_[i], {})) passed_.push_back(item);
-    }
+    call_.HasSeenValues() ? PassUnseen(updates.items) : PassFirstAndLast(updates.items);
     if (!passed_.empty()) inner_->Apply({updates.arguments, passed_});
   }
 
@@ -53,16 +53,54 @@ class Distinct final : public Accumulator {
   void AppendResult(Slot slot, ColumnBuilder& results) override { inner_->AppendResult(slot, results); }
 
  private:
+  void PassFirstAndLast(std::span<const Update> items) {
+    for (size_t i = 0; i < items.size(); ++i) {
+      const Update& item = items[i];
+      const Home& home = homes_[item.slot];
+      if (item.retracts ? members_.Remove(home, names_[i]) : members_.Add(home, names_[i], {})) passed_.push_back(item);
+    }
+  }
+
+  void PassUnseen(std::span<const Update> items) {
+    MakeSeenKeys(items);
+    state::HashMap& seen = *homes_[items.front().slot].seen;
+    seen.Expect(items.size(), [this](size_t i) { return keys_[i]; });
+    for (size_t i = 0; i < items.size(); ++i) {
+      const bool is_new = !seen.Find(keys_[i]);
+      if (is_new || call_.expires) seen.Put({keys_[i], homes_[items[i].slot].group}, "");
+      if (is_new) passed_.push_back(items[i]);
+    }
+  }
+
+  void MakeSeenKeys(std::span<const Update> items) {
+    // All homes without a window begin with the same owner.
+    const auto group_key = [&](size_t i) {
+      return std::string_view(homes_[items[i].slot].prefix).substr(sizeof(int64_t));
+    };
+    std::string place;
+    AppendFixed(place, call_.place);
+    keys_.offsets.resize(items.size() + 1);
+    for (size_t i = 0; i < items.size(); ++i) {
+      keys_.offsets[i + 1] = keys_.offsets[i] + group_key(i).size() + place.size() + names_[i].size();
+    }
+    keys_.bytes.resize(keys_.offsets.back());
+    char* out = keys_.bytes.data();
+    for (size_t i = 0; i < items.size(); ++i)
+      out = CopyBytes(names_[i], CopyBytes(place, CopyBytes(group_key(i), out)));
+  }
+
   void PassAbsorbed() {
     inner_->Apply({FinishAll(absorbed_), passed_});
     passed_.clear();
   }
 
+  const Call& call_;
   const std::vector<Home>& homes_;
   Members members_;
   std::unique_ptr<Accumulator> inner_;
   std::vector<ColumnBuilder> absorbed_;
   state::ByteRows names_;
+  state::ByteRows keys_;
   std::vector<Update> passed_;
   std::string inner_saved_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/data/keep_if.h"
 #include "transforms/sql/stateful/accumulators/members.h"
 
 namespace etl::sql::grouping {
@@ -10,6 +11,7 @@ Aggregator::Aggregator(const Layout& layout, state::Tables* tables)
     : layout_(layout),
       // A home also says to which key group a row's number belongs.
       has_homes_(layout.HasMembers() || layout.GoesByArrival()),
+      has_seen_values_(std::ranges::any_of(layout.calls, &Call::HasSeenValues)),
       goes_by_arrival_(layout.GoesByArrival()),
       tables_(tables) {
   for (const Call& call : layout.calls) {
@@ -28,7 +30,7 @@ Slot Aggregator::AddScratch() {
   const auto slot = static_cast<Slot>(rows_.size());
   Resize(rows_.size() + 1);
   if (has_homes_) {
-    homes_[slot].table = &scratch_;
+    homes_[slot] = {.table = &scratch_};
     AppendFixed(homes_[slot].prefix, slot);
   }
   return slot;
@@ -105,15 +107,23 @@ void Aggregator::EraseMembers(int64_t owner, std::string_view key) {
 }
 
 Home Aggregator::HomeOf(int64_t owner, state::Key key) const {
-  Home home{.table = &tables_->Sorted(kMembersTable), .group = key.group};
+  Home home;
+  MoveHome(home, owner, key);
+  return home;
+}
+
+void Aggregator::MoveHome(Home& home, int64_t owner, state::Key key) const {
+  home.table = &tables_->Sorted(kMembersTable);
+  if (has_seen_values_) home.seen = &tables_->Hashed(kSeenTable);
+  home.group = key.group;
+  home.prefix.clear();
   state::AppendSortable(home.prefix, owner);
   home.prefix.append(key.bytes);
-  return home;
 }
 
 void Aggregator::Resize(size_t slots) {
   rows_.resize(slots);
-  if (has_homes_) homes_.resize(slots);
+  if (has_homes_ && homes_.size() < slots) homes_.resize(slots);
   for (const auto& accumulator : accumulators_) accumulator->Resize(slots);
 }
 
@@ -146,12 +156,13 @@ std::span<const Update> Aggregator::Narrow(const Call& call, std::span<const Col
                                            std::span<const Update> updates) {
   const auto keep_if = [&](auto passes) {
     if (updates.data() != narrowed_.data()) narrowed_.assign(updates.begin(), updates.end());
-    std::erase_if(narrowed_, [&](const Update& update) { return !passes(update.row); });
+    KeepIf(narrowed_, [&](const Update& update) { return passes(update.row); });
     updates = narrowed_;
   };
   if (call.filter) {
     const Column& filter = *columns[*call.filter];
-    keep_if([&](RowIndex row) { return !filter.IsNull(row) && filter.Get<bool>(row); });
+    if (filter.type().id() == TypeId::kNull) return {};
+    keep_if([holds = filter.View<bool>()](RowIndex row) { return holds[row]; });  // A null is held as false.
   }
   for (const size_t place : call.arguments) {
     const Column& argument = *columns[place];
@@ -168,7 +179,7 @@ int64_t Aggregator::TakeNumbers(std::span<const Update> updates) {
   const int64_t first = next_number_;
   next_number_ += int64_t{updates.back().row} + 1;
   if (numbers_) {
-    for (const Home& home : homes_) numbers_->Raise(home.group, next_number_);
+    for (const Home& home : std::span(homes_).first(rows_.size())) numbers_->Raise(home.group, next_number_);
   }
   return first;
 }

@@ -30,7 +30,7 @@ class Aggregator {
   /// Forgets all slots, and makes that many that have seen no row. Each is then given a home.
   void Begin(size_t slots);
   void SetHome(Slot slot, int64_t owner, state::Key key) {
-    if (has_homes_) homes_[slot] = HomeOf(owner, key);
+    if (has_homes_) MoveHome(homes_[slot], owner, key);
   }
   /// Adds a slot whose members last only until the next Begin.
   Slot AddScratch();
@@ -59,6 +59,7 @@ class Aggregator {
 
  private:
   Home HomeOf(int64_t owner, state::Key key) const;
+  void MoveHome(Home& home, int64_t owner, state::Key key) const;
   void Resize(size_t slots);
   /// Counts the rows of each group, and returns those updates that the calls must see.
   std::span<const Update> CountRows(std::span<const Update> updates);
@@ -70,10 +71,11 @@ class Aggregator {
 
   const Layout& layout_;
   bool has_homes_;
+  bool has_seen_values_;
   bool goes_by_arrival_;
   state::Tables* tables_;
   std::vector<int64_t> rows_;
-  std::vector<Home> homes_;
+  std::vector<Home> homes_;                                 // Never shrinks, so that its strings keep their memory.
   std::vector<std::unique_ptr<Accumulator>> accumulators_;  // Of each call, but for those that count all rows.
   ScratchMap scratch_;
   std::optional<GroupMarks> numbers_;  // Read when first needed.

@@ -1,9 +1,9 @@
 #include "transforms/sql/stateful/grouping/group_output.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "transforms/sql/stateful/accumulators/members.h"
+#include "transforms/sql/stateful/stored_rows.h"
 
 namespace etl::sql::grouping {
 
@@ -30,9 +30,7 @@ void GroupOutput::Change(std::string_view key, Window window, std::optional<std:
 void GroupOutput::Flush() {
   const size_t rows = kinds_.size();
   if (rows == 0) return;
-  const bool all_inserts = std::ranges::all_of(kinds_, [](RowKind kind) { return kind == RowKind::kInsert; });
-  context_.Emit(FinishAll(columns_), rows, all_inserts ? std::vector<RowKind>() : kinds_);
-  kinds_.clear();
+  context_.Emit(FinishAll(columns_), rows, TakeKinds(kinds_));
   bytes_ = 0;
 }
 

@@ -37,6 +37,7 @@ class GroupWorker final : public OperatorWorker {
     if (layout_.keys.empty()) FinishTotal(has_rows);
     output_.Flush();
     tables_.Drop(kRecordsTable, 0);
+    tables_.Drop(kSeenTable, 0);
     aggregator_.EraseMembers(0);
   }
 
@@ -55,11 +56,10 @@ class GroupWorker final : public OperatorWorker {
     grouper_.Announce(records);
     for (const Grouper::Group& group : grouper_.groups()) {
       const auto slot = static_cast<Slot>(known_.size());
-      const state::Key key{group.key, state::GroupOf(group.key)};
-      aggregator_.SetHome(slot, 0, key);
-      const std::optional<std::string_view> record = records.Find(group.key);
+      aggregator_.SetHome(slot, 0, group.key);
+      const std::optional<std::string_view> record = records.Find(group.key.bytes);
       const std::string_view results = record ? aggregator_.Load(slot, *record) : "";
-      known_.push_back({key, record.has_value(), emitted_.size(), results.size()});
+      known_.push_back({group.key, record.has_value(), emitted_.size(), results.size()});
       emitted_.append(results);
     }
   }

@@ -1,15 +1,15 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "engine/state/codec.h"
+#include "engine/state/hash.h"
 #include "engine/state/tables.h"
 #include "transforms/sql/stateful/grouping/layout.h"
 
@@ -19,7 +19,7 @@ namespace etl::sql::grouping {
 class Grouper {
  public:
   struct Group {
-    std::string_view key;
+    state::Key key;
     int64_t slice = 0;
     RowIndex first_row = 0;
   };
@@ -28,40 +28,55 @@ class Grouper {
   void Begin(const Batch& rows, std::span<const size_t> key_columns) {
     rows_ = &rows;
     state::EncodeKeys(state::PickColumns(rows.columns(), key_columns), rows.size(), keys_);
+    index_.resize(std::bit_ceil(2 * rows.size()));
     Clear();
-    slots_.reserve(rows.size());
   }
 
   /// Forgets the rows that were added, and stays with the batch.
   void Clear() {
-    slots_.clear();
+    std::ranges::fill(index_, kNoSlot);
     groups_.clear();
     updates_.clear();
   }
 
   void Add(RowIndex row, int64_t slice = 0) {
-    const auto [found, is_new] = slots_.try_emplace({slice, keys_[row]}, static_cast<Slot>(groups_.size()));
-    if (is_new) return AddAlone(row, slice);
-    updates_.push_back({row, found->second, Retracts(rows_->kind(row))});
+    constexpr uint64_t kScatter = 0x9E37'79B9'7F4A'7C15;
+    const std::string_view key = keys_[row];
+    const uint64_t hash = state::HashOf(key);
+    for (size_t at = (hash + static_cast<uint64_t>(slice)) * kScatter >> 32;; ++at) {
+      Slot& slot = index_[at & (index_.size() - 1)];
+      if (slot == kNoSlot) return AddUpdate(row, slot = AddGroup(row, slice, hash));
+      if (groups_[slot].slice == slice && groups_[slot].key.bytes == key) return AddUpdate(row, slot);
+    }
   }
 
-  void AddAlone(RowIndex row, int64_t slice) {
-    updates_.push_back({row, static_cast<Slot>(groups_.size()), Retracts(rows_->kind(row))});
-    groups_.push_back({keys_[row], slice, row});
-  }
+  void AddAlone(RowIndex row, int64_t slice) { AddUpdate(row, AddGroup(row, slice, state::HashOf(keys_[row]))); }
 
   /// Tells the table that the keys of the groups are about to be looked up.
   void Announce(state::HashMap& table) const {
-    table.Expect(groups_.size(), [this](size_t slot) { return groups_[slot].key; });
+    table.Expect(groups_.size(), [this](size_t slot) { return groups_[slot].key.bytes; });
   }
 
   std::span<const Group> groups() const { return groups_; }
   std::span<const Update> updates() const { return updates_; }
 
  private:
+  static constexpr Slot kNoSlot = UINT32_MAX;
+
+  Slot AddGroup(RowIndex row, int64_t slice, uint64_t hash) {
+    groups_.push_back({{keys_[row], state::GroupOfHash(hash)}, slice, row});
+    return static_cast<Slot>(groups_.size() - 1);
+  }
+  void AddUpdate(RowIndex row, Slot slot) {
+    Update& update = updates_.emplace_back();
+    update.row = row;
+    update.slot = slot;
+    update.retracts = Retracts(rows_->kind(row));
+  }
+
   const Batch* rows_ = nullptr;
   state::ByteRows keys_;
-  absl::flat_hash_map<std::pair<int64_t, std::string_view>, Slot> slots_;
+  std::vector<Slot> index_;  // By hash, with linear probing. At most half full.
   std::vector<Group> groups_;
   std::vector<Update> updates_;
 };

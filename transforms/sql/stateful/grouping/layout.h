@@ -24,6 +24,7 @@ inline constexpr state::TableId kShownTable = 5;     // The results that were sh
 inline constexpr state::TableId kSessionsTable = 6;  // By key and end.
 inline constexpr state::TableId kTimersTable = 7;    // By a session's last millisecond and key.
 inline constexpr state::TableId kRowsTable = 8;      // By key, time and row.
+inline constexpr state::TableId kSeenTable = 9;      // By the key, the call and a value that it has seen.
 
 struct Window {
   int64_t start = 0;

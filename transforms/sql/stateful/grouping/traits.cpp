@@ -52,6 +52,7 @@ std::string SignatureOfColumns(const Layout& layout, std::span<const size_t> pla
 std::string SignatureOfCall(const Layout& layout, const Call& call) {
   std::string text = call.function + (call.distinct ? " DISTINCT " : "") + SignatureOfColumns(layout, call.arguments);
   if (call.function == "LISTAGG") text += fmt::format(" joined by '{}'", call.separator);
+  if (call.HasSeenValues()) text += " in a set";
   if (call.filter) text += " FILTER " + SignatureOfColumns(layout, {&*call.filter, 1});
   if (call.user != nullptr) {
     text +=

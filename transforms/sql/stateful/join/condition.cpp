@@ -12,7 +12,7 @@ Condition::Condition(const Transform& condition, std::vector<Field> fields)
 
 std::vector<bool> Condition::Test(std::vector<ColumnPtr> columns, size_t pairs, RowErrors& errors) {
   std::vector<bool> holds(pairs);
-  if (pairs > 0) TestPart(Batch(table_, std::move(columns), Origins(std::vector<Origin>(pairs))), 0, holds, errors);
+  if (pairs > 0) TestPart(Batch(table_, std::move(columns), Origins::Numbered(nullptr, 0, pairs)), 0, holds, errors);
   return holds;
 }
 

@@ -26,7 +26,7 @@ class IntervalWorker final : public JoinWorker {
       if (!repeats || !marks()) Probe(row, CandidatesOf(prober));
     }
     Settle();
-    output_.Flush();
+    released_.Flush();
   }
 
   void Advance(int64_t watermark) override {
@@ -35,7 +35,7 @@ class IntervalWorker final : public JoinWorker {
     } else if (watermark == kEndOfTime) {
       for (const size_t port : {kLeftPort, kRightPort}) Release(port, {});
     }
-    output_.Flush();
+    released_.Flush();
   }
 
  private:
@@ -75,9 +75,9 @@ class IntervalWorker final : public JoinWorker {
 
   void OnBegin(const Prober& /*prober*/) override { matched_ = false; }
 
-  void OnMatch(const Prober& prober, const KeptRow& other) override {
+  void OnMatch(const Prober& /*prober*/, const KeptRow& other) override {
     matched_ = true;
-    EmitPair(RowKind::kInsert, prober, other, other.copies);
+    EmitPair(RowKind::kInsert, other.copies);
     if (!outer(other_port()) || other.matches == other.copies) return;
     KeptRow kept = other;
     kept.matches = kept.copies;
@@ -89,7 +89,7 @@ class IntervalWorker final : public JoinWorker {
     if (prober.matchable && !Passed(prober)) {
       Keep(prober, matched_);
     } else {
-      EmitAlone(RowKind::kInsert, port_, prober, matched_, 1);
+      EmitAlone(RowKind::kInsert, port_, matched_, 1);
     }
   }
 
@@ -117,8 +117,8 @@ class IntervalWorker final : public JoinWorker {
       if (!outer(port)) return;
       for (const DrainedEntry& entry : entries) {
         const KeptRow kept = KeptRow::Parse({entry.key, entry.group}, entry.value);
-        EmitAlone(RowKind::kInsert, port, kept, true, kept.matches);
-        EmitAlone(RowKind::kInsert, port, kept, false, kept.copies - kept.matches);
+        EmitReleased(port, kept, true, kept.matches);
+        EmitReleased(port, kept, false, kept.copies - kept.matches);
       }
     });
   }

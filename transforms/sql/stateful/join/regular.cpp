@@ -24,7 +24,6 @@ class RegularWorker final : public JoinWorker {
       }
     }
     Settle();
-    output_.Flush();
   }
 
  private:
@@ -49,7 +48,7 @@ class RegularWorker final : public JoinWorker {
     if (ignored_) return;
     found_ += marks() ? 1 : other.copies;
     if (!outer(other_port())) {
-      EmitPair(KindOf(prober), prober, other, other.copies);
+      EmitPair(KindOf(prober), other.copies);
       return;
     }
     KeptRow kept = Load(other_port(), other);
@@ -58,9 +57,9 @@ class RegularWorker final : public JoinWorker {
     kept.matches = std::max<int64_t>(kept.matches + (prober.retracts ? -1 : 1), 0);
     Save(other_port(), kept);
     const bool turns = matched_before != (kept.matches > 0);
-    if (turns) EmitAlone(RowKind::kDelete, other_port(), kept, matched_before, kept.copies);
-    EmitPair(KindOf(prober), prober, kept, kept.copies);
-    if (turns) EmitAlone(RowKind::kInsert, other_port(), kept, !matched_before, kept.copies);
+    if (turns) EmitAlone(RowKind::kDelete, other_port(), matched_before, kept.copies);
+    EmitPair(KindOf(prober), kept.copies);
+    if (turns) EmitAlone(RowKind::kInsert, other_port(), !matched_before, kept.copies);
   }
 
   void OnEnd(const Prober& prober) override {
@@ -73,7 +72,7 @@ class RegularWorker final : public JoinWorker {
       own_.matches = found_;
     }
     if (prober.matchable || spec_.sides[port_].input.changes) Save(port_, own_);
-    EmitAlone(KindOf(prober), port_, prober, own_.matches > 0, 1);
+    EmitAlone(KindOf(prober), port_, own_.matches > 0, 1);
   }
 
   // Of the prober that is being settled.

@@ -33,7 +33,7 @@ class WindowWorker final : public JoinWorker {
       Close({.from = open_from_, .until = SortableBytes(watermark + 2)});
       open_from_ = SortableBytes(watermark + 2);
     }
-    output_.Flush();
+    released_.Flush();
   }
 
   int64_t closed_until() const override { return closed_until_; }
@@ -56,7 +56,7 @@ class WindowWorker final : public JoinWorker {
       if (!outer(kRightPort)) return;
       for (const DrainedEntry& entry : entries) {
         const KeptRow kept = KeptRow::Parse({entry.key, entry.group}, entry.value);
-        EmitAlone(RowKind::kInsert, kRightPort, kept, kept.matches > 0, kept.copies);
+        EmitReleased(kRightPort, kept, kept.matches > 0, kept.copies);
       }
     });
   }
@@ -74,7 +74,7 @@ class WindowWorker final : public JoinWorker {
 
   void OnMatch(const Prober& prober, const KeptRow& other) override {
     matched_ = true;
-    EmitPair(RowKind::kInsert, prober, other, prober.copies * other.copies);
+    EmitPair(RowKind::kInsert, prober.copies * other.copies);
     if (!outer(kRightPort) || other.matches > 0) return;
     KeptRow kept = other;
     kept.matches = 1;
@@ -82,7 +82,7 @@ class WindowWorker final : public JoinWorker {
   }
 
   void OnEnd(const Prober& prober) override {
-    if (outer(kLeftPort)) EmitAlone(RowKind::kInsert, kLeftPort, prober, matched_, prober.copies);
+    if (outer(kLeftPort)) EmitAlone(RowKind::kInsert, kLeftPort, matched_, prober.copies);
   }
 
   std::string open_from_;  // No key is lower.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/formats/json_encoder.h"
+#include "transforms/sql/stateful/accumulators/members.h"
 
 namespace etl::sql::joins {
 namespace {
@@ -34,7 +35,7 @@ KeptRow KeptRow::Parse(state::Key key, std::string_view value) {
 JoinWorker::JoinWorker(const JoinSpec& spec, const Table& output, OperatorContext& context)
     : spec_(spec),
       context_(context),
-      output_(context, output),
+      released_(context, output),
       sides_{&context.state().Sorted(kLeftPort), &context.state().Sorted(kRightPort)},
       widths_{spec.sides[kLeftPort].input.table->columns.size(), spec.sides[kRightPort].input.table->columns.size()} {
   if (!spec.condition) return;
@@ -42,8 +43,7 @@ JoinWorker::JoinWorker(const JoinSpec& spec, const Table& output, OperatorContex
   for (const JoinSide& one : spec.sides) {
     fields.insert(fields.end(), one.input.table->columns.begin(), one.input.table->columns.end());
   }
-  for (const Field& field : fields) pair_columns_.emplace_back(field.type);
-  condition_.emplace(*spec.condition, std::move(fields));
+  condition_use_ = condition_.emplace(*spec.condition, std::move(fields)).InputUse();
 }
 
 void JoinWorker::Encode(const Arrival& arrival, TimePlace time_place) {
@@ -84,92 +84,135 @@ void JoinWorker::Encode(const Arrival& arrival, TimePlace time_place) {
 }
 
 void JoinWorker::Probe(size_t prober, SortedRange range) {
-  std::string resume;
-  std::string_view from = std::max(range.from, range.prefix);
-  for (;;) {
-    std::optional<std::string> next;
-    side(other_port()).Scan(range.prefix, from, [&](state::Key key, std::string_view value) {
-      if (!range.until.empty() && key.bytes >= range.until) return false;
-      if (queue_.size() >= 2 * kBatchRows || queued_weight_ >= kBatchBytes) {
-        next.emplace(key.bytes);
-        return false;
-      }
-      queue_.push_back({prober, false, queued_bytes_.size(), key.bytes.size(), KeptRow::Parse(key, value)});
-      queued_bytes_ += key.bytes;
-      queued_weight_ += key.bytes.size() + probers_[prober].key.bytes.size();
-      return true;
-    });
-    if (!next) break;
-    Settle();
-    resume = std::move(*next);
-    from = resume;
+  if (IsQueueFull()) Settle();
+  bool whole = range.from.empty() && range.until.empty();
+  if (const auto known = whole ? scanned_.find(range.prefix) : scanned_.end(); known != scanned_.end()) {
+    QueuePairs(prober, known->second);
+    return ProbeNothing(prober);
   }
-  ProbeNothing(prober);
+  std::string resume;
+  for (;;) {
+    const auto first = static_cast<RowIndex>(candidates_.size());
+    std::optional<std::string> next = FindCandidates(range);
+    const Range found{first, static_cast<RowIndex>(candidates_.size())};
+    QueuePairs(prober, found);
+    if (!next) {
+      if (whole) scanned_.emplace(range.prefix, found);
+      return ProbeNothing(prober);
+    }
+    Settle();
+    range.from = resume = std::move(*next);
+    whole = false;
+  }
 }
 
-void JoinWorker::ProbeNothing(size_t prober) { queue_.push_back({.prober = prober, .ends = true}); }
+void JoinWorker::ProbeNothing(size_t prober) { queue_.push_back({.prober = static_cast<RowIndex>(prober)}); }
 
-void JoinWorker::DecodePair(const Queued& pair) {
-  const std::span<ColumnBuilder> builders(pair_columns_);
-  const std::array parts = {builders.first(widths_[kLeftPort]), builders.last(widths_[kRightPort])};
-  state::DecodeRow(probers_[pair.prober].row(), parts[port_]);
-  state::DecodeRow(pair.other.row(), parts[other_port()]);
+bool JoinWorker::IsQueueFull() const {
+  return std::max(queue_.size(), candidates_.size()) >= 2 * kBatchRows || candidate_bytes_.size() >= kBatchBytes;
 }
 
-std::vector<ColumnPtr> JoinWorker::FinishPairs() {
+void JoinWorker::QueuePairs(size_t prober, Range candidates) {
+  for (RowIndex candidate = candidates.begin; candidate < candidates.end; ++candidate) {
+    queue_.push_back({static_cast<RowIndex>(prober), candidate});
+  }
+}
+
+std::optional<std::string> JoinWorker::FindCandidates(SortedRange range) {
+  std::optional<std::string> next;
+  side(other_port()).Scan(range.prefix, range.from, [&](state::Key key, std::string_view value) {
+    if (!range.until.empty() && key.bytes >= range.until) return false;
+    if (IsQueueFull()) {
+      next.emplace(key.bytes);
+      return false;
+    }
+    candidates_.push_back({candidate_bytes_.size(), key.bytes.size(), KeptRow::Parse(key, value)});
+    candidate_bytes_ += key.bytes;
+    return true;
+  });
+  return next;
+}
+
+const std::vector<ColumnPtr>& JoinWorker::ColumnsOf(size_t port) {
+  if (port == port_ && arrived_ != nullptr) return arrived_->columns();
+  std::optional<std::vector<ColumnPtr>>& columns = columns_[port];
+  if (columns) return *columns;
+  std::vector<ColumnBuilder> builders;
+  builders.reserve(widths_[port]);
+  for (const Field& field : spec_.sides[port].input.table->columns)
+    builders.emplace_back(field.type, candidates_.size());
+  if (port == port_) {
+    for (const Prober& prober : probers_) state::DecodeRow(prober.row(), builders);
+  } else {
+    for (const Candidate& candidate : candidates_) state::DecodeRow(candidate.row.row(), builders);
+  }
+  return columns.emplace(grouping::FinishAll(builders));
+}
+
+std::vector<ColumnPtr> JoinWorker::GatherPairs(const Pairs& pairs, const FieldUse& use) {
   std::vector<ColumnPtr> columns;
-  columns.reserve(pair_columns_.size());
-  for (ColumnBuilder& builder : pair_columns_) columns.push_back(builder.Finish());
+  for (const size_t port : {kLeftPort, kRightPort}) {
+    for (const ColumnPtr& column : ColumnsOf(port)) {
+      const bool unused = use.member(columns.size()).unused();
+      columns.push_back(unused ? NullColumn(column->type(), pairs.size()) : pairs.Gather(port, *column));
+    }
+  }
   return columns;
 }
 
 std::vector<bool> JoinWorker::TestQueued(RowErrors& errors) {
-  size_t pairs = 0;
+  Pairs pairs;
   for (const Queued& queued : queue_) {
-    if (queued.ends) continue;
-    DecodePair(queued);
-    ++pairs;
+    if (queued.candidate != kNullRow) pairs.Add(port_, queued.prober, queued.candidate);
   }
-  return pairs == 0 ? std::vector<bool>() : condition_->Test(FinishPairs(), pairs, errors);
+  if (!condition_ || pairs.size() == 0) return {};
+  return condition_->Test(GatherPairs(pairs, condition_use_), pairs.size(), errors);
 }
 
 void JoinWorker::Settle() {
-  for (Queued& queued : queue_) {
-    queued.other.key.bytes = std::string_view(queued_bytes_).substr(queued.offset, queued.size);
+  if (queue_.empty()) return;
+  released_.Flush();
+  for (Candidate& candidate : candidates_) {
+    candidate.row.key.bytes = std::string_view(candidate_bytes_).substr(candidate.offset, candidate.size);
   }
   RowErrors errors;
   const std::vector<bool> holds = condition_ ? TestQueued(errors) : std::vector<bool>();
   auto error = errors.errors().begin();
   size_t pair = 0;
   for (const Queued& queued : queue_) {
+    settling_ = queued;
     const Prober& prober = probers_[queued.prober];
     if (!std::exchange(begun_, true)) OnBegin(prober);
-    if (queued.ends) {
+    if (queued.candidate == kNullRow) {
       OnEnd(prober);
       begun_ = reported_ = false;
       continue;
     }
-    if (!condition_ || holds[pair]) OnMatch(prober, queued.other);
-    if (error != errors.errors().end() && error->row == pair) Report(queued, (error++)->cause);
+    if (!condition_ || holds[pair]) OnMatch(prober, candidates_[queued.candidate].row);
+    if (error != errors.errors().end() && error->row == pair) Report((error++)->cause);
     ++pair;
   }
+  FlushPairs();
   queue_.clear();
-  queued_bytes_.clear();
-  queued_weight_ = 0;
+  candidates_.clear();
+  candidate_bytes_.clear();
+  scanned_.erase(scanned_.begin(), scanned_.end());  // Unlike clear(), keeps its memory.
+  columns_ = {};
 }
 
-void JoinWorker::Report(const Queued& pair, std::string_view cause) {
+void JoinWorker::Report(std::string_view cause) {
   // A pair that a retraction meets was reported when it formed.
-  if (probers_[pair.prober].retracts) return;
+  if (probers_[settling_.prober].retracts) return;
   const std::string message = "the condition of the join fails for a pair of rows: " + std::string(cause);
   if (arrived_ != nullptr) {
-    if (!std::exchange(reported_, true)) context_.Reject(arrived_->origin(pair.prober), message);
+    if (!std::exchange(reported_, true)) context_.Reject(arrived_->origin(settling_.prober), message);
     return;
   }
-  DecodePair(pair);
-  std::vector<size_t> columns(pair_columns_.size());
+  Pairs pair;
+  pair.Add(port_, settling_.prober, settling_.candidate);
+  const Batch rows(condition_->table(), GatherPairs(pair, FieldUse::Whole()), Origins::Numbered(nullptr, 0, 1));
+  std::vector<size_t> columns(rows.columns().size());
   std::iota(columns.begin(), columns.end(), size_t{0});
-  const Batch rows(condition_->table(), FinishPairs(), Origins(std::vector<Origin>(1)));
   std::string record;
   JsonEncoder(*rows.table(), columns).AppendRow(record, rows, 0);
   static const KeptPairs kept_pairs;
@@ -193,28 +236,54 @@ void JoinWorker::Save(size_t port, const KeptRow& row) {
   side(port).Put(row.key, value_);
 }
 
-void JoinWorker::EmitPair(RowKind kind, const KeptRow& prober, const KeptRow& other, int64_t copies) {
-  if (marks()) return;
-  const std::string_view left = port_ == kLeftPort ? prober.row() : other.row();
-  const std::string_view right = port_ == kLeftPort ? other.row() : prober.row();
+void JoinWorker::EmitPair(RowKind kind, int64_t copies) {
+  if (!marks()) Emit(kind, settling_, false, copies);
+}
+
+void JoinWorker::EmitAlone(RowKind kind, size_t port, bool matched, int64_t copies) {
+  if (matched && !marks()) return;
+  Emit(kind, port == port_ ? Queued{settling_.prober, kNullRow} : Queued{kNullRow, settling_.candidate}, matched,
+       copies);
+}
+
+void JoinWorker::Emit(RowKind kind, Queued rows, bool mark, int64_t copies) {
+  const size_t bytes = (rows.prober != kNullRow ? probers_[rows.prober].key.bytes.size() : 0) +
+                       (rows.candidate != kNullRow ? candidates_[rows.candidate].size : 0);
   for (int64_t copy = 0; copy < copies; ++copy) {
-    output_.Decode(left, 0, widths_[kLeftPort]);
-    output_.Decode(right, widths_[kLeftPort], widths_[kRightPort]);
-    output_.EndRow(kind);
+    emitted_.Add(port_, rows.prober, rows.candidate);
+    if (marks()) emitted_marks_.Append(mark);
+    emitted_kinds_.push_back(kind);
+    emitted_bytes_ += bytes;
+    if (emitted_.size() >= kBatchRows || emitted_bytes_ >= kBatchBytes) FlushPairs();
   }
 }
 
-void JoinWorker::EmitAlone(RowKind kind, size_t port, const KeptRow& row, bool matched, int64_t copies) {
+void JoinWorker::FlushPairs() {
+  const size_t rows = emitted_.size();
+  if (rows == 0) return;
+  std::vector<ColumnPtr> columns;
+  if (marks()) {
+    for (const ColumnPtr& column : ColumnsOf(kLeftPort)) columns.push_back(emitted_.Gather(kLeftPort, *column));
+    columns.push_back(emitted_marks_.Finish());
+  } else {
+    columns = GatherPairs(emitted_, FieldUse::Whole());
+  }
+  emitted_.Clear();
+  emitted_bytes_ = 0;
+  context_.Emit(std::move(columns), rows, TakeKinds(emitted_kinds_));
+}
+
+void JoinWorker::EmitReleased(size_t port, const KeptRow& row, bool matched, int64_t copies) {
   if (matched && !marks()) return;
   const std::array<size_t, 2> firsts = {0, widths_[kLeftPort]};
   for (int64_t copy = 0; copy < copies; ++copy) {
-    output_.Decode(row.row(), firsts[port], widths_[port]);
+    released_.Decode(row.row(), firsts[port], widths_[port]);
     if (marks()) {
-      output_.last_column().Append(matched);
+      released_.last_column().Append(matched);
     } else {
-      output_.Pad(firsts[1 - port], widths_[1 - port]);
+      released_.Pad(firsts[1 - port], widths_[1 - port]);
     }
-    output_.EndRow(kind);
+    released_.EndRow(RowKind::kInsert);
   }
 }
 

@@ -3,6 +3,8 @@
 // Each side of a join is a sorted table with one entry for each distinct row. The entry's key is a head, which holds
 // the join key and perhaps a time, and then the row. So a row's candidates are one range of the other side's table.
 
+#include <absl/container/flat_hash_map.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -15,12 +17,10 @@
 #include "engine/state/codec.h"
 #include "transforms/sql/stateful/join.h"
 #include "transforms/sql/stateful/join/condition.h"
+#include "transforms/sql/stateful/join/pairs.h"
 #include "transforms/sql/stateful/stored_rows.h"
 
 namespace etl::sql::joins {
-
-inline constexpr size_t kLeftPort = 0;
-inline constexpr size_t kRightPort = 1;
 
 /// Whether the rows of that side come out even if nothing matches them.
 bool IsOuter(JoinKind kind, size_t port);
@@ -73,10 +73,14 @@ class JoinWorker : public OperatorWorker {
   /// Erases the entry if it has no copies.
   void Save(size_t port, const KeptRow& row);
 
+  // These two are for the calls that Settle makes, and emit the rows that such a call is about.
   /// Does nothing in a mark join.
-  void EmitPair(RowKind kind, const KeptRow& prober, const KeptRow& other, int64_t copies);
-  /// A row of an outer side by itself: with its mark, or else padded unless it has matched.
-  void EmitAlone(RowKind kind, size_t port, const KeptRow& row, bool matched, int64_t copies);
+  void EmitPair(RowKind kind, int64_t copies);
+  /// The row of an outer side by itself: with its mark, or else padded unless it has matched.
+  void EmitAlone(RowKind kind, size_t port, bool matched, int64_t copies);
+
+  /// As EmitAlone, for a row that leaves the state. The caller flushes `released_` before it returns to the engine.
+  void EmitReleased(size_t port, const KeptRow& row, bool matched, int64_t copies);
 
   bool outer(size_t port) const { return IsOuter(spec_.kind, port); }
   bool marks() const { return spec_.kind == JoinKind::kMark; }
@@ -87,40 +91,64 @@ class JoinWorker : public OperatorWorker {
 
   const JoinSpec& spec_;
   OperatorContext& context_;
-  StoredRowOutput output_;
+  StoredRowOutput released_;
   std::vector<Prober> probers_;
   size_t port_ = kLeftPort;
   const Batch* arrived_ = nullptr;  // The rows of `probers_`, or null if those come from the state.
 
  private:
-  /// A pair, or the end of a prober's pairs.
-  struct Queued {
-    size_t prober = 0;
-    bool ends = false;
-    size_t offset = 0;  // Of the other's key in `queued_bytes_`.
+  /// A row of the other side that some queued prober may match.
+  struct Candidate {
+    size_t offset = 0;  // Of its key in `candidate_bytes_`.
     size_t size = 0;
-    KeptRow other;
+    KeptRow row;
   };
 
-  void DecodePair(const Queued& pair);
-  std::vector<ColumnPtr> FinishPairs();
+  /// A pair; or without a candidate, the end of a prober's pairs.
+  struct Queued {
+    RowIndex prober = 0;
+    RowIndex candidate = kNullRow;
+  };
+
+  bool IsQueueFull() const;
+  void QueuePairs(size_t prober, Range candidates);
+  /// Adds candidates until the queue is full, and then returns the key of the next.
+  std::optional<std::string> FindCandidates(SortedRange range);
+  /// The values of the probers or the candidates, whichever are of that side. Decoded once for each Settle.
+  const std::vector<ColumnPtr>& ColumnsOf(size_t port);
+  /// Of both sides. Those outside `use` hold nulls.
+  std::vector<ColumnPtr> GatherPairs(const Pairs& pairs, const FieldUse& use);
   std::vector<bool> TestQueued(RowErrors& errors);
   /// Rejects the row that has arrived, once; or else the pair itself.
-  void Report(const Queued& pair, std::string_view cause);
+  void Report(std::string_view cause);
+  void Emit(RowKind kind, Queued rows, bool mark, int64_t copies);
+  void FlushPairs();
 
   std::array<state::SortedMap*, 2> sides_;
   std::array<size_t, 2> widths_;
   std::optional<Condition> condition_;
-  std::vector<ColumnBuilder> pair_columns_;
+  FieldUse condition_use_;
   state::ByteRows keys_;
   state::ByteRows rows_;
   state::ByteRows entry_keys_;
-  std::vector<Queued> queue_;
-  std::string queued_bytes_;
-  size_t queued_weight_ = 0;  // The bytes of both rows of all queued pairs.
-  bool begun_ = false;        // OnBegin has been called for the prober whose pairs are being settled.
-  bool reported_ = false;     // And one of them has failed.
   std::string value_;
+
+  // Of the next Settle.
+  std::vector<Queued> queue_;
+  std::vector<Candidate> candidates_;
+  std::string candidate_bytes_;
+  absl::flat_hash_map<std::string_view, Range> scanned_;  // The candidates of each prefix that was read whole.
+  std::array<std::optional<std::vector<ColumnPtr>>, 2> columns_;
+
+  Queued settling_;
+  bool begun_ = false;     // OnBegin has been called for the prober whose pairs are being settled.
+  bool reported_ = false;  // And one of them has failed.
+
+  // The rows that Settle has yet to pass on.
+  Pairs emitted_;
+  ColumnBuilder emitted_marks_{TypeId::kBoolean};
+  std::vector<RowKind> emitted_kinds_;
+  size_t emitted_bytes_ = 0;
 };
 
 /// A streaming join whose rows are kept until they are retracted or expire.

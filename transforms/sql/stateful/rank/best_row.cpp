@@ -19,6 +19,7 @@ class BestRowWorker final : public RankWorker {
       if (table == nullptr || *window != table_window) {
         table_window = *window;
         table = &context_.state().Hashed(kFirstFreeTable, table_window);
+        if (row == 0) table->Expect(partitions_.size(), [this](size_t index) { return partitions_[index]; });
       }
       Offer(*table, row);
     }

@@ -2,8 +2,8 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <cstddef>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,14 +31,25 @@ class RankChanges {
   void Flush(bool rows_sank, std::optional<int64_t> vacated, Emitter emit);
 
  private:
+  /// A row in `bytes_`.
+  struct Held {
+    size_t begin = 0;
+    size_t size = SIZE_MAX;  // So if there is none.
+  };
   struct Holders {
-    std::optional<std::string> before;
-    std::optional<std::string> after;
+    int64_t rank = 0;
+    Held before;
+    Held after;
   };
 
-  static void EmitRank(int64_t rank, const Holders& holders, Emitter emit);
+  Held Hold(std::optional<std::string_view> row);
+  std::optional<std::string_view> RowOf(Held held) const;
+  /// Leaves one entry for each rank whose row has changed, in ascending order.
+  void NetRanks();
+  void EmitRank(const Holders& holders, Emitter emit) const;
 
-  std::map<int64_t, Holders> ranks_;
+  std::string bytes_;
+  std::vector<Holders> ranks_;
   std::vector<std::string> entered_;
   std::vector<std::string> left_;
 };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "transforms/sql/stateful/rank/changes.h"
@@ -109,7 +110,7 @@ class TopRowsWorker final : public RankWorker {
     const bool counts_ranks = by_rank_ || ranking_.first > 1;
     // The ranks before the first do not show, so of those only the one that sinks into it matters.
     const int64_t wanted = counts_ranks ? counts_.size - ranking_.first + 2 : int64_t{full};
-    const std::vector<Placed> sinking = WorstRows(position, wanted);
+    const std::span<const Placed> sinking = WorstRows(position, wanted);
     const auto holder = [&](int64_t rank) -> std::string_view {  // Once the row is in.
       const auto place = static_cast<size_t>(counts_.size + 1 - rank);
       return place < sinking.size() ? std::string_view(sinking[place].row) : row;
@@ -152,7 +153,7 @@ class TopRowsWorker final : public RankWorker {
 
   int64_t RemoveFromTop(std::string_view position, std::string_view row) {
     const bool counts_ranks = by_rank_ || ranking_.first > 1;
-    const std::vector<Placed> rising = WorstRows(position, counts_ranks ? counts_.size - ranking_.first + 1 : 0);
+    const std::span<const Placed> rising = WorstRows(position, counts_ranks ? counts_.size - ranking_.first + 1 : 0);
     const std::optional<Placed> next = TakeBestOfRest();
     const auto holder = [&](int64_t rank) -> std::optional<std::string_view> {  // While the row is in.
       if (rank > counts_.size) return next ? std::optional<std::string_view>(next->row) : std::nullopt;
@@ -178,21 +179,24 @@ class TopRowsWorker final : public RankWorker {
     return own_rank;
   }
 
-  /// Of the top's rows that are worse than the position, the worst, worst first.
-  std::vector<Placed> WorstRows(std::string_view position, int64_t most) {
-    std::vector<Placed> worst;
-    if (most <= 0) return worst;
+  /// Of the top's rows that are worse than the position, the worst, worst first. Valid until the next call.
+  std::span<const Placed> WorstRows(std::string_view position, int64_t most) {
+    if (most <= 0) return {};
+    size_t count = 0;
     const std::string_view until = TopKey(position).bytes;
     top_.Scan(partition_.bytes, partition_.bytes, [&](state::Key key, std::string_view row) {
       if (!position.empty() && key.bytes >= until) return false;
-      worst.push_back({.row = std::string(row)});
-      AppendInverted(worst.back().position, key.bytes.substr(partition_.bytes.size()));
-      return std::ssize(worst) < most;
+      if (count == worst_.size()) worst_.emplace_back();
+      Placed& placed = worst_[count++];
+      placed.row = row;
+      placed.position.clear();
+      AppendInverted(placed.position, key.bytes.substr(partition_.bytes.size()));
+      return std::cmp_less(count, most);
     });
-    return worst;
+    return {worst_.data(), count};
   }
 
-  std::vector<Placed> WholeTop() { return WorstRows("", counts_.size); }
+  std::span<const Placed> WholeTop() { return WorstRows("", counts_.size); }
 
   std::optional<Placed> TakeBestOfRest() {
     std::optional<Placed> best;
@@ -205,7 +209,8 @@ class TopRowsWorker final : public RankWorker {
   }
 
   static void AppendInverted(std::string& key, std::string_view bytes) {
-    for (const char byte : bytes) key += static_cast<char>(~byte);
+    const size_t begin = key.size();
+    for (char& byte : std::span(key.append(bytes)).subspan(begin)) byte = static_cast<char>(~byte);
   }
 
   // Each is valid until the next call of either.
@@ -227,6 +232,7 @@ class TopRowsWorker final : public RankWorker {
   state::HashMap& partition_counts_;
   bool by_rank_;  // The result shows which row holds each rank.
   RankChanges changes_;
+  std::vector<Placed> worst_;  // Never shrinks, so that its strings keep their memory.
   std::string key_;
   std::string position_;  // Of the row last added or removed.
 

@@ -113,10 +113,8 @@ class SliceWorker final : public OperatorWorker {
   void Store(const Arrival& arrival) {
     slices_.Add(arrival, grouper_);
     for (const Grouper::Group& group : grouper_.groups()) {
-      if (keeps_marks_) fired_.Raise(state::GroupOf(group.key), LastFired());
-      if (layout_.shows_open_windows) {
-        tables_.Hashed(kChangedTable, group.slice).Put({group.key, state::GroupOf(group.key)}, "");
-      }
+      if (keeps_marks_) fired_.Raise(group.key.group, LastFired());
+      if (layout_.shows_open_windows) tables_.Hashed(kChangedTable, group.slice).Put(group.key, "");
     }
     grouper_.Clear();
   }

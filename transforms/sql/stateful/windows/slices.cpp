@@ -1,5 +1,7 @@
 #include "transforms/sql/stateful/windows/slices.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <deque>
 #include <string>
@@ -28,17 +30,15 @@ Slices::Slices(const Layout& layout, state::Tables& tables)
 void Slices::Add(const Arrival& arrival, const Grouper& grouper) {
   const std::span<const Grouper::Group> groups = grouper.groups();
   aggregator_.Begin(groups.size());
-  key_groups_.resize(groups.size());
   if (!groups.empty()) grouper.Announce(TableOf(groups.front().slice));  // Most batches lie in one slice.
   for (Slot slot = 0; slot < groups.size(); ++slot) {
     const Grouper::Group& group = groups[slot];
-    key_groups_[slot] = state::GroupOf(group.key);
-    aggregator_.SetHome(slot, group.slice, {group.key, key_groups_[slot]});
-    if (const auto record = TableOf(group.slice).Find(group.key)) aggregator_.Load(slot, *record);
+    aggregator_.SetHome(slot, group.slice, group.key);
+    if (const auto record = TableOf(group.slice).Find(group.key.bytes)) aggregator_.Load(slot, *record);
   }
   aggregator_.Apply(arrival, grouper.updates());
   for (Slot slot = 0; slot < groups.size(); ++slot) {
-    const state::Key key{groups[slot].key, key_groups_[slot]};
+    const state::Key key = groups[slot].key;
     if (aggregator_.rows(slot) > 0) {
       TableOf(groups[slot].slice).Put(key, aggregator_.Save(slot));
     } else {

@@ -48,7 +48,6 @@ class Slices {
   Aggregator merged_;
   state::HashMap* recent_table_ = nullptr;
   int64_t recent_slice_ = 0;
-  std::vector<state::KeyGroup> key_groups_;
 };
 
 }  // namespace etl::sql::grouping
