@@ -21,6 +21,7 @@ etl_add_library(
           sql/binder/scope.cpp
           sql/binder/select_binder.cpp
           sql/binder/type_rules.cpp
+          sql/binder/repeats.cpp
           sql/functions/access.cpp
           sql/functions/arithmetic.cpp
           sql/functions/builtin.cpp

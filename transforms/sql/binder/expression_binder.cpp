@@ -92,7 +92,9 @@ ExpressionBinder::Operand ExpressionBinder::Bind(const Expr& expr) {
   const size_t outer = scope_.level();
   const size_t level = outer == 0 ? 0 : scope_.LevelOf(expr);
   scope_.set_level(level);
+  const size_t varying_calls = varying_calls_;
   ExpressionPtr value = BindNode(expr);
+  if (varying_calls_ == varying_calls) value = scope_.Share(expr, std::move(value));
   scope_.set_level(outer);
   return {level < outer ? MakeHoisted(level, std::move(value)) : std::move(value), &expr};
 }
@@ -219,6 +221,7 @@ ExpressionPtr ExpressionBinder::CallBuiltin(const BuiltinFunction& function, std
   }
   try {
     if (!function.doc.varies) return Call(function.bind(arguments), operands, expr);
+    ++varying_calls_;
     std::vector<ExpressionPtr> expressions;
     for (const Operand& operand : operands) expressions.push_back(operand.expression);
     return MakeCall(function.bind(arguments), std::move(expressions), SiteOf(expr, operands));
@@ -238,7 +241,8 @@ ExpressionPtr ExpressionBinder::BindUserFunction(const UserFunction& function, c
     types.push_back(operand.type());
   }
   try {
-    // Never folded: nothing says that it gives the same result twice.
+    // Never folded or shared: nothing says that it gives the same result twice.
+    ++varying_calls_;
     return MakeCall(function.Bind(types), std::move(arguments), SiteOf(expr, operands));
   } catch (const ArgumentError& error) {
     throw QueryError(expr.offset, fmt::format("{} cannot take ({}): {}", expr.text, signature, error.what()));

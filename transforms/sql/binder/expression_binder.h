@@ -102,6 +102,7 @@ class ExpressionBinder {
   Scope& scope_;
   const FunctionCatalog& functions_;
   std::string column_;
+  size_t varying_calls_ = 0;            // How many have been bound that may give another result for the same arguments.
   std::set<const Expr*> json_numbers_;  // See IsJsonNumber.
 };
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/data/table.h"
+#include "transforms/sql/binder/repeats.h"
 #include "transforms/sql/operators/json_field.h"
 #include "transforms/sql/operators/select.h"
 #include "transforms/sql/parser/ast.h"
@@ -56,6 +57,10 @@ class Scope {
   /// Reads a part of a json field.
   ExpressionPtr ReadJson(const FieldPath& path, JsonPath part);
   Slot NewSlot() { return slots_++; }
+  /// As Repeats::Share. Not beside views, where a name has several meanings.
+  ExpressionPtr Share(const Expr& expr, ExpressionPtr bound) {
+    return views_.empty() ? repeats_.Share(expr, std::move(bound), slots_) : std::move(bound);
+  }
   const std::vector<InputSlot>& inputs() const { return inputs_; }
 
  private:
@@ -77,6 +82,7 @@ class Scope {
   size_t level_ = 0;
   std::vector<InputSlot> inputs_;
   std::vector<std::pair<FieldPath, std::shared_ptr<JsonField>>> json_fields_;
+  Repeats repeats_;
   Slot slots_ = 0;
 };
 

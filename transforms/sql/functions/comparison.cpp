@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <limits>
@@ -79,6 +80,12 @@ FunctionPtr BindComparison(std::string_view symbol, const Type& left, const Type
   const bool if_less = differs || symbol.starts_with('<');
   const bool if_greater = differs || symbol.starts_with('>');
   const bool if_equal = !differs && symbol.ends_with('=');
+  if (left.IsInteger() && right.IsInteger()) {  // The most usual, so without a branch.
+    return Vectorize(TypeId::kBoolean,
+                     [outcomes = std::array{if_less, if_equal, if_greater}](Result& out, int64_t a, int64_t b) {
+                       out.Set(outcomes[size_t{a >= b} + size_t{a > b}]);
+                     });
+  }
   return WithOrder(left, right, [=]<class Left, class Right>(ValueOrder<Left, Right> order) {
     return Vectorize(TypeId::kBoolean, [=](Result& out, Left a, Right b) {
       const std::partial_ordering found = order(a, b);

@@ -28,6 +28,8 @@ class DatePattern {
   /// What the pattern needs and values of this type lack, or nothing.
   std::string WhyNotFor(TypeId type) const;
 
+  bool ShowsFraction() const { return letters_.find_first_of("Sn") != std::string::npos; }
+
   /// Formats the part of the value that the type, which is date, time or timestamp, has.
   void Append(std::string& out, Timestamp value, TypeId type) const;
 

@@ -21,9 +21,13 @@ class Formatting {
   }
 
   void SetFormatted(Result& out, Moment moment, Text pattern_text) {
+    // Neighbours in a stream mostly lie in the same second.
+    if (moment.value.seconds == shown_second_ && pattern_text == shown_pattern_) return out.Set(text_);
     const DatePattern* pattern = prepared_.Get(out, pattern_text);
     if (pattern == nullptr) return;
     if (const std::string why = pattern->WhyNotFor(moment.type); !why.empty()) return out.Fail(why);
+    shown_second_ = pattern->ShowsFraction() ? std::nullopt : std::optional(moment.value.seconds);
+    if (shown_second_) shown_pattern_ = pattern_text;
     text_.clear();
     pattern->Append(text_, moment.value, moment.type);
     out.Set(text_);
@@ -32,6 +36,8 @@ class Formatting {
  private:
   Prepared<DatePattern> prepared_;
   std::string text_;
+  std::optional<int64_t> shown_second_;  // If `text_` stands for all of a second, by the next.
+  std::string shown_pattern_;
 };
 
 struct FormatDateTime : Formatting {

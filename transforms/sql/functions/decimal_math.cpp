@@ -93,6 +93,13 @@ std::optional<Decimal> SubtractDecimals(ScaledDecimal left, ScaledDecimal right,
 }
 
 std::optional<Decimal> MultiplyDecimals(ScaledDecimal left, ScaledDecimal right, const Type& type) {
+  const auto is_small = [](ScaledDecimal factor) {
+    return factor.value.unscaled == static_cast<int64_t>(factor.value.unscaled);
+  };
+  if (is_small(left) && is_small(right) && left.scale + right.scale == type.scale()) [[likely]] {
+    const Int128 product = left.value.unscaled * right.value.unscaled;
+    if (MagnitudeOf({{product}}) < TenTo(type.precision())) return Decimal{product};
+  }
   return Narrow(WideProduct(MagnitudeOf(left), MagnitudeOf(right)), IsNegative(left) != IsNegative(right),
                 left.scale + right.scale, type);
 }

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 #include <span>
 
 #include "engine/data/column_builder.h"
+#include "engine/data/keep_if.h"
 #include "engine/data/text.h"
 #include "engine/data/value_text.h"
 #include "transforms/sql/functions/nested_columns.h"
@@ -100,6 +102,23 @@ class SequenceExpression : public Expression {
   std::vector<ExpressionPtr> steps_;
 };
 
+class SharedExpression : public Expression {
+ public:
+  SharedExpression(std::shared_ptr<const SharedValue> shared, ExpressionPtr value)
+      : Expression(value->type()), shared_(std::move(shared)), value_(std::move(value)) {}
+
+  ColumnPtr Evaluate(Frame& frame) override {
+    const std::optional<Slot> slot = shared_->slot;
+    if (!slot) return value_->Evaluate(frame);
+    if (!frame.Has(*slot)) frame.Write(*slot, value_->Evaluate(frame));
+    return frame.Read(*slot);
+  }
+
+ private:
+  std::shared_ptr<const SharedValue> shared_;
+  ExpressionPtr value_;
+};
+
 std::vector<RowIndex> AllRows(const Frame& frame) {
   std::vector<RowIndex> rows(frame.size());
   std::iota(rows.begin(), rows.end(), RowIndex{0});
@@ -162,13 +181,10 @@ class ConnectiveExpression : public Expression {
       const ColumnPtr column = EvaluateOn(*operands_[i], frame, open);
       const auto values = column->View<bool>();
       for (size_t place = 0; place < open.size(); ++place) {
-        if (values.IsNull(place)) {
-          states[open[place]] = State::kSawNull;
-        } else if (values[place] == decisive_) {
-          states[open[place]] = State::kDecided;
-        }
+        const State found = values[place] == decisive_ ? State::kDecided : State::kOpen;
+        states[open[place]] = values.IsNull(place) ? State::kSawNull : std::max(states[open[place]], found);
       }
-      std::erase_if(open, [&](RowIndex row) { return states[row] == State::kDecided; });
+      KeepIf(open, [&](RowIndex row) { return states[row] != State::kDecided; });
     }
     ColumnBuilder builder(type(), frame.size());
     for (const State state : states) {
@@ -266,6 +282,10 @@ ExpressionPtr MakeCall(FunctionPtr function, std::vector<ExpressionPtr> argument
 ExpressionPtr MakeSequence(Slot slot, std::vector<ExpressionPtr> steps) {
   if (steps.size() == 1) return steps.front();
   return std::make_shared<SequenceExpression>(slot, std::move(steps));
+}
+
+ExpressionPtr MakeShared(std::shared_ptr<const SharedValue> shared, ExpressionPtr value) {
+  return std::make_shared<SharedExpression>(std::move(shared), std::move(value));
 }
 
 ExpressionPtr MakeHoisted(size_t level, ExpressionPtr value) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -52,6 +53,13 @@ ExpressionPtr MakeCall(FunctionPtr function, std::vector<ExpressionPtr> argument
 /// Evaluates each step in turn into the slot, which the next step may read, and gives the last. This evaluates an
 /// operand once for several uses, and a long run of operators without recursion.
 ExpressionPtr MakeSequence(Slot slot, std::vector<ExpressionPtr> steps);
+
+/// What some expressions that always have the same value share. It has a slot once they are several.
+struct SharedValue {
+  std::optional<Slot> slot;
+};
+/// Evaluates `value`, unless one of the others has done so for the frame or one that it stems from.
+ExpressionPtr MakeShared(std::shared_ptr<const SharedValue> shared, ExpressionPtr value);
 
 /// Evaluates `value` once for all rows that lateral views made of one row of that level.
 ExpressionPtr MakeHoisted(size_t level, ExpressionPtr value);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/data/column_builder.h"
+#include "engine/data/keep_if.h"
 #include "engine/plugin/text_budget.h"
 #include "transforms/sql/functions/nested_columns.h"
 
@@ -127,7 +128,7 @@ class SelectRun {
     if (!filter) return;
     const ColumnPtr condition = Evaluate(*filter);
     std::vector<RowIndex> kept = Survivors();
-    std::erase_if(kept, [holds = condition->View<bool>()](RowIndex row) { return !holds[row]; });
+    KeepIf(kept, [holds = condition->View<bool>()](RowIndex row) { return holds[row]; });
     if (kept.size() < owners_.size()) Descend(std::move(kept), Frame::Kind::kSubset);
   }
 
