@@ -16,6 +16,10 @@ using OffsetMap = std::map<PartitionId, int64_t>;
 using PartitionList = Handle<rd_kafka_topic_partition_list_t>;
 
 constexpr std::chrono::seconds kGroupOffsetsTimeout(20);  // A new cluster first creates its topic of offsets.
+/// librdkafka matches an answer with its request in quadratic time.
+constexpr size_t kMostPartitionsInRequest = 200;
+/// Offsets that have not moved are sent again this often, since the brokers forget those of a silent group.
+constexpr std::chrono::minutes kCommitRenewal(1);
 
 int Millis(Timeout timeout) { return static_cast<int>(timeout.count()); }
 
@@ -48,7 +52,7 @@ PartitionList ToList(const OffsetMap& offsets) {
   return list;
 }
 
-OffsetMap AllAt(const std::vector<PartitionId>& partitions, int64_t offset) {
+OffsetMap AllAt(std::span<const PartitionId> partitions, int64_t offset) {
   OffsetMap offsets;
   for (const PartitionId& partition : partitions) offsets[partition] = offset;
   return offsets;
@@ -79,8 +83,15 @@ std::optional<OffsetMap> LookUpOffsets(const Client& client, const OffsetMap& ti
 
 std::optional<OffsetMap> LookUpEdge(const Client& client, const std::vector<PartitionId>& partitions, int64_t edge,
                                     Timeout timeout) {
-  auto offsets = LookUpOffsets(client, AllAt(partitions, edge), timeout);
-  return offsets && offsets->size() == partitions.size() ? offsets : std::nullopt;
+  OffsetMap offsets;
+  for (std::span rest(partitions); !rest.empty();) {
+    const auto some = rest.first(std::min(rest.size(), kMostPartitionsInRequest));
+    std::optional<OffsetMap> found = LookUpOffsets(client, AllAt(some, edge), timeout);
+    if (!found || found->size() != some.size()) return std::nullopt;
+    offsets.merge(*found);
+    rest = rest.subspan(some.size());
+  }
+  return offsets;
 }
 
 }  // namespace
@@ -187,6 +198,8 @@ OffsetMap Cluster::GroupOffsets(const std::vector<PartitionId>& partitions) {
 
 void Cluster::Commit(const OffsetMap& offsets) {
   if (offsets.empty()) return;
+  if (offsets == sent_.offsets && failed_commits_ == sent_.failures && Clock::now() < sent_.at + kCommitRenewal) return;
+  sent_ = {offsets, failed_commits_, Clock::now()};
   ++pending_commits_;
   const auto on_reply = [](rd_kafka_t*, rd_kafka_resp_err_t error, rd_kafka_topic_partition_list_t* list, void* self) {
     static_cast<Cluster*>(self)->OnCommitted(error, list);

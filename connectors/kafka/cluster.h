@@ -39,7 +39,8 @@ class Cluster {
   /// The group's offsets, of those partitions that have one. Throws RunError if they cannot be had.
   std::map<PartitionId, int64_t> GroupOffsets(const std::vector<PartitionId>& partitions);
 
-  /// Sends the offsets to the group, and does not wait. A failure is logged by a later AwaitCommits.
+  /// Sends the offsets to the group unless it has just got them, and does not wait. Called by one thread at a time.
+  /// A failure is logged by a later AwaitCommits.
   void Commit(const std::map<PartitionId, int64_t>& offsets);
   /// Returns whether all commits have been answered.
   bool AwaitCommits(Timeout timeout);
@@ -56,6 +57,11 @@ class Cluster {
   int broker_count_ = 1;
   std::atomic<int> pending_commits_ = 0;
   std::atomic<int> failed_commits_ = 0;
+  struct {
+    std::map<PartitionId, int64_t> offsets;
+    int failures = 0;  // Before it.
+    Deadline at;
+  } sent_;  // The last commit.
 };
 
 }  // namespace etl::kafka

@@ -78,6 +78,15 @@ def test_a_sink_takes_the_key_the_time_and_headers_from_columns(engine, kafka, t
     assert second.value() == b'{"trace":"t","id":7}'
 
 
+def test_records_with_and_without_a_time_keep_their_order(engine, kafka, tmp_path):
+    topic = kafka.create_topic(1)
+    write_json_lines(tmp_path / "in.json", [{"id": n, "ms": NOON if n % 7 < 2 else None} for n in range(100)])
+    sink = kafka_sink(kafka.bootstrap, topic, "message_columns { id = key, ms = timestamp }")
+    engine.run(file_job(sink, "id = int, ms = bigint"))
+    found = [(record.key(), record.timestamp()[1] == NOON) for record in read_records(kafka, topic)]
+    assert found == [(b"%d" % n, n % 7 < 2) for n in range(100)]
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [({"p": 5}, "has no partition 5"), ({"p": -1}, "no topic has a partition -1"), ({"ms": -7}, "after the start of")],

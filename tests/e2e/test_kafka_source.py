@@ -53,6 +53,14 @@ def test_empty_partitions_keep_a_real_position(engine, kafka, job):
     assert kafka.committed_offsets(group_of(topic), topic) == {0: 0, 1: 1, 2: 0}
 
 
+def test_more_partitions_than_one_request_for_offsets_takes(engine, kafka, job):
+    topic = kafka.create_topic(210)
+    for partition in (0, 199, 200, 209):
+        kafka.produce(topic, records([partition]), partition=partition)
+    assert sorted(printed_ids(engine.run(job(topic)))) == [0, 199, 200, 209]
+    kafka.delete_topic(topic)
+
+
 def test_a_record_larger_than_any_fetch(engine, kafka, job):
     topic = kafka.create_topic(1, config={"max.message.bytes": str(20 << 20)})
     kafka.produce(topic, [{"id": 0}, {"id": 1, "unread": "x" * (8 << 20)}, {"id": 2}])

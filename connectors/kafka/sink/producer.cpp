@@ -26,6 +26,7 @@ constexpr size_t kQueuedRecordOverhead = 200;
 
 constexpr int kStepMillis = static_cast<int>(kStepTimeout.count());
 constexpr int kAbortMillis = 1000;
+constexpr std::chrono::milliseconds kTransactionLinger(100);
 /// A topic that could take no row is looked at again after this, since someone may have mended it.
 constexpr std::chrono::minutes kProblemLifetime(1);
 
@@ -46,6 +47,16 @@ size_t WireBytes(const Record& record) {
 }
 
 const char* DataOf(std::optional<std::string_view> bytes) { return bytes ? bytes->data() : nullptr; }
+
+/// librdkafka only reads the bytes, though its pointers are not to const.
+rd_kafka_message_t MessageOf(const Record& record, void* opaque) {
+  return {.partition = record.partition,
+          .payload = const_cast<char*>(DataOf(record.value)),
+          .len = record.value.value_or("").size(),
+          .key = const_cast<char*>(DataOf(record.key)),
+          .key_len = record.key.value_or("").size(),
+          ._private = opaque};
+}
 
 rd_kafka_resp_err_t Produce(rd_kafka_t* client, rd_kafka_topic_t* topic, const Record& record, void* opaque) {
   static_assert(Record::kAnyPartition == RD_KAFKA_PARTITION_UA);
@@ -78,6 +89,10 @@ ClientSettings ProducerSettings(const SinkSettings& settings, std::chrono::milli
     properties["transactional.id"] = transactional->id;
     properties["transaction.timeout.ms"] = std::to_string(transactional->timeout.count());
     properties.erase("socket.timeout.ms");  // librdkafka fits it into the transaction's.
+    // No reader sees a record before the commit, and librdkafka spins through the last millisecond of each lingering.
+    if (!properties.contains("queue.buffering.max.ms")) {
+      properties.try_emplace("linger.ms", std::to_string(std::min(kTransactionLinger, delivery_timeout / 4).count()));
+    }
   }
   return client;
 }
@@ -176,6 +191,7 @@ void Producer::Send(const EncodedRows& rows, RowErrors& refused) {
     Record record = Record::Parse(rows.Text(row, row + 1));
     if (const std::string_view name = record.topic.empty() ? settings_.topic : record.topic;
         !topic || name != topic_name) {
+      HandOver();
       topic = &AwaitRowTopic(name);
       topic_name = name;
     }
@@ -189,6 +205,7 @@ void Producer::Send(const EncodedRows& rows, RowErrors& refused) {
     record.partition = settings_.partition.value_or(record.partition);
     Queue(*topic, record);
   }
+  HandOver();
   Poll();
 }
 
@@ -219,6 +236,7 @@ void Producer::SendRecord(const PartitionId& partition, std::string_view key, st
     topic.partitions = listed.partitions;
   }
   Queue(topic, {.partition = partition.index, .key = key, .value = value});
+  HandOver();
 }
 
 void Producer::Queue(Topic& topic, const Record& record) {
@@ -230,14 +248,36 @@ void Producer::Queue(Topic& topic, const Record& record) {
   const auto has_room = [&] {
     return queued_memory_ == 0 || (queued_memory_ + bytes <= queue_limit_ && topic.queued_bytes + bytes <= topic_limit);
   };
-  if (!has_room()) AwaitDeliveries(has_room);
+  if (!has_room()) {
+    HandOver();
+    AwaitDeliveries(has_room);
+  }
 
-  if (const rd_kafka_resp_err_t error = Produce(client_.get(), topic.handle.get(), record, &topic)) {
-    Poll();  // A failed delivery tells more.
-    Fail(error, fmt::format("cannot write to the topic {}", rd_kafka_topic_name(topic.handle.get())));
+  // librdkafka takes many records in one call for less, but only without headers and a time of their own.
+  if (record.headers.empty() && record.timestamp_ms == 0) {
+    gathered_.push_back(MessageOf(record, &topic));
+  } else {
+    HandOver();
+    if (const auto error = Produce(client_.get(), topic.handle.get(), record, &topic)) FailToQueue(topic, error);
   }
   topic.queued_bytes += bytes;
   queued_memory_ += bytes + kQueuedRecordOverhead;
+}
+
+void Producer::HandOver() {
+  if (gathered_.empty()) return;
+  const Topic& topic = *static_cast<Topic*>(gathered_.front()._private);
+  rd_kafka_produce_batch(topic.handle.get(), RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY | RD_KAFKA_MSG_F_PARTITION,
+                         gathered_.data(), static_cast<int>(gathered_.size()));
+  for (const rd_kafka_message_t& message : gathered_) {
+    if (message.err) FailToQueue(topic, message.err);
+  }
+  gathered_.clear();
+}
+
+void Producer::FailToQueue(const Topic& topic, rd_kafka_resp_err_t error) {
+  Poll();  // A failed delivery tells more.
+  Fail(error, fmt::format("cannot write to the topic {}", rd_kafka_topic_name(topic.handle.get())));
 }
 
 void Producer::OnDelivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* message, void* /*opaque*/) {
@@ -275,11 +315,8 @@ void Producer::AwaitDeliveries(Condition condition) {
   const Patience patience(context_, delivery_timeout_ + kStepTimeout);
   while (Poll() && !condition()) {
     if (!patience.Lasts()) Fail(RD_KAFKA_RESP_ERR__TIMED_OUT, "cannot deliver records");
-    if (queued_memory_ < settings_.max_batch_bytes) {
-      rd_kafka_flush(client_.get(), 1);  // No batch will fill up, so this ends their lingering.
-      if (condition()) continue;
-    }
-    rd_kafka_poll(client_.get(), 20);
+    rd_kafka_flush(client_.get(), 1);  // No batch will grow while this waits, so this ends their lingering.
+    if (!condition()) rd_kafka_poll(client_.get(), 20);
   }
 }
 

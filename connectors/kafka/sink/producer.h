@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "connectors/kafka/client.h"
 #include "connectors/kafka/sink/settings.h"
@@ -76,7 +77,10 @@ class Producer {
   Topic& AwaitRowTopic(std::string_view name);
   void Inspect(const std::string& name, Topic& topic);
   std::string Obstacle(const Topic& topic, std::string_view name, const Record& record) const;
+  /// The record's bytes must last until HandOver.
   void Queue(Topic& topic, const Record& record);
+  void HandOver();
+  [[noreturn]] void FailToQueue(const Topic& topic, rd_kafka_resp_err_t error);
   template <class Condition>
   void AwaitDeliveries(Condition condition);
   [[noreturn]] void Fail(rd_kafka_resp_err_t code, std::string_view doing);
@@ -89,6 +93,7 @@ class Producer {
   Client client_;
   std::map<std::string, Topic, std::less<>> topics_;
 
+  std::vector<rd_kafka_message_t> gathered_;  // Queued, of one topic, and not yet given to librdkafka.
   size_t queued_memory_ = 0;
   int64_t delivered_ = 0;
   rd_kafka_resp_err_t delivery_error_ = RD_KAFKA_RESP_ERR_NO_ERROR;

@@ -24,7 +24,7 @@ void PutFixed(std::string& out, T value) {
 template <class T>
 T TakeFixed(std::string_view& encoded) {
   T value{};
-  encoded.copy(reinterpret_cast<char*>(&value), sizeof value);
+  std::memcpy(&value, &encoded.front(), sizeof value);
   encoded.remove_prefix(sizeof value);
   return value;
 }
@@ -40,7 +40,7 @@ void EndText(std::string& out, size_t begin) {
   std::memcpy(out.data() + begin - sizeof size, &size, sizeof size);
 }
 
-std::optional<std::string_view> TakeText(std::string_view& encoded) {
+inline std::optional<std::string_view> TakeText(std::string_view& encoded) {
   const auto size = TakeFixed<int32_t>(encoded);
   if (size == kAbsent) return std::nullopt;
   const std::string_view text = encoded.substr(0, static_cast<size_t>(size));
