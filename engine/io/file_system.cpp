@@ -17,6 +17,8 @@
 namespace etl {
 namespace {
 
+constexpr off_t kCachedTailBytes = 32 << 20;
+
 [[noreturn]] void FailOn(std::string_view action, const std::string& path, int error = errno) {
   throw RunError(fmt::format("cannot {} {}: {}", action, path, std::generic_category().message(error)));
 }
@@ -74,6 +76,9 @@ class OpenFile final : public WritableFile, public ReadableFile, public FileLock
 
   void StartSync() override {
     if (::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE) != 0 && errno != ENOSYS) FailOn("sync", path_);
+    // What is long written leaves the cache. Its pages then serve the next writes, which is cheaper than new ones.
+    const off_t old = ::lseek(descriptor_, 0, SEEK_CUR) - kCachedTailBytes;
+    if (old > 0) ::posix_fadvise(descriptor_, 0, old, POSIX_FADV_DONTNEED);
   }
 
   /// The lock belongs to the open file, as flock's does, but others can ask about it without taking it.

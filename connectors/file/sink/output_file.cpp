@@ -114,11 +114,16 @@ std::string OutputFile::Close() {
 }
 
 void OutputFile::Store(std::string_view bytes) {
+  constexpr size_t kBytesBetweenStartSyncs = size_t{8} << 20;
   if (packer_) {
     packer_->Append(bytes);
   } else if (!bytes.empty()) {
     file_->Append(bytes);
   }
+  unsynced_bytes_ += bytes.size();
+  if (unsynced_bytes_ < kBytesBetweenStartSyncs) return;
+  unsynced_bytes_ = 0;
+  file_->StartSync();
 }
 
 void OutputFile::PackTar() {

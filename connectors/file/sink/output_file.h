@@ -41,6 +41,7 @@ class OutputFile {
   std::unique_ptr<ContainerWriter> container_;
   std::optional<Transcoder> transcoder_;
   std::unique_ptr<Packer> packer_;
+  size_t unsynced_bytes_ = 0;
 };
 
 }  // namespace etl::file
