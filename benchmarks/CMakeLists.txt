@@ -7,10 +7,13 @@ pkg_check_modules(bench_mariadb REQUIRED IMPORTED_TARGET libmariadb)
 etl_add_library(
   etl_bench
   SOURCES records.cpp
-  PUBLIC etl_engine PkgConfig::bench_rdkafka)
+  PUBLIC etl_engine PkgConfig::bench_rdkafka OpenSSL::Crypto)
 
 add_executable(fill_topic fill_topic.cpp)
-target_link_libraries(fill_topic PRIVATE etl_bench OpenSSL::Crypto)
+target_link_libraries(fill_topic PRIVATE etl_bench)
+
+add_executable(check_rows check_rows.cpp)
+target_link_libraries(check_rows PRIVATE etl_bench simdjson::simdjson)
 
 add_executable(fill_auctions fill_auctions.cpp)
 target_link_libraries(fill_auctions PRIVATE etl_bench)

@@ -1,7 +1,9 @@
 #include "benchmarks/records.h"
 
 #include <fmt/core.h>
+#include <openssl/evp.h>
 
+#include "benchmarks/tool.h"
 #include "engine/data/text.h"
 
 namespace etl::bench {
@@ -67,6 +69,14 @@ std::string MakeMessage(uint64_t number, const Row& row) {
       R"("timestamp":"2025-06-01T10:00:{:02}.250000","streamPosition":"{:08X}.01.16","transactionId":"{:016X}",)"
       R"("changeMask":"007FFF","columnMask":"007FFF","transactionEventCounter":1,"transactionLastEvent":false}}}}}})",
       data, number, number % 60, number, number / 8);
+}
+
+uint64_t RowChecksum(const Row& row) {
+  std::string joined = row[0];
+  for (size_t i = 1; i < row.size(); ++i) joined.append("|").append(row[i]);
+  unsigned char digest[EVP_MAX_MD_SIZE];
+  Require(EVP_Digest(joined.data(), joined.size(), digest, nullptr, EVP_sha256(), nullptr) == 1, "no SHA-256");
+  return uint64_t{digest[0]} << 24 | uint64_t{digest[1]} << 16 | uint64_t{digest[2]} << 8 | digest[3];
 }
 
 }  // namespace etl::bench

@@ -20,6 +20,9 @@ using Row = std::array<std::string, kColumns.size()>;
 Row MakeRow(uint64_t number);
 std::string MakeMessage(uint64_t number, const Row& row);
 
+/// The first 32 bits of the SHA-256 of the values joined by bars, which MySQL and PostgreSQL can both compute.
+uint64_t RowChecksum(const Row& row);
+
 /// Scatters consecutive numbers.
 uint64_t Mix(uint64_t number);
 

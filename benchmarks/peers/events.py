@@ -3,13 +3,13 @@
 import contextlib
 import functools
 import hashlib
-import json
 import os
 import shutil
+import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from harness import expect
+from harness import BUILD, expect
 from peers.engines import Engine, Run
 from peers.jobs import Job
 from peers.topics import stamped_topic, values
@@ -44,11 +44,12 @@ class Events(Benchmark):
         return run
 
     def check(self, lines: Iterable[bytes], checksum: int | None = None) -> None:
-        count = total = 0
-        for row in map(json.loads, lines):
-            count += 1
-            total += row_checksum([row[name] for name in NAMES])
-        expect("(count, checksum)", (count, total), (self.records, checksum or self.checksum))
+        with subprocess.Popen([BUILD / "benchmarks/check_rows"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as tool:
+            assert tool.stdin
+            with contextlib.suppress(BrokenPipeError):  # It has said what is wrong.
+                tool.stdin.writelines(line.rstrip(b"\n") + b"\n" for line in lines)
+            found = tuple(map(int, tool.communicate()[0].split()))
+        expect("(count, checksum)", found, (self.records, checksum or self.checksum))
 
     def run_to_topic(self, engine: Engine, job: Job, checksum: int | None = None, **variables: object) -> Run:
         with stamped_topic() as output:

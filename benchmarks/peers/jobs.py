@@ -16,6 +16,7 @@ DEFAULTS: dict[str, object] = {
     "bound": "latest-offset",
     "semantics": "AT_LEAST_ONCE",
     "guarantee": "at-least-once",
+    "state_bytes": 1 << 30,
     # For the JVM peers only.
     "fetch_bytes": 4 << 20,
     "poll_records": 5000,

@@ -19,7 +19,7 @@ from peers.work import PER_CPU_SECOND, PER_SECOND, Contender, EachPart, Figures,
 from run import Benchmark
 from servers import Server
 
-HEAP_MIB = 6144  # For all of Flink's state.
+STATE_MIB = 6144  # Flink's heap, and our budget. Neither has to use the disk.
 LABELS = 10_000
 
 VIEWS = {
@@ -98,7 +98,11 @@ class Auctions(Benchmark):
         inputs = {"inputs": "events, labels", "mark": ""} if "labels" in query else {"inputs": "events", "mark": "#"}
         login = {"url": self.server.url, "user": self.server.user, "password": self.server.password}
         variables = {**VIEWS, **inputs, **login, "topic": self.name, "table": self.name, "query": query, "mode": mode}
-        return Job(("from_auctions", "query"), dict(variables), self.records if mode == "STREAMING" else None)
+        return Job(
+            ("from_auctions", "query"),
+            variables | {"state_bytes": STATE_MIB << 20},
+            self.records if mode == "STREAMING" else None,
+        )
 
     def digest(self, engine: Engine, query: Query, mode: str = "STREAMING") -> tuple[int, int]:
         with stamped_topic() as output:
@@ -114,7 +118,7 @@ class Auctions(Benchmark):
 
 
 def _all_queries(auctions: Auctions, name: str, digests: dict[str, tuple[int, int]]) -> Contender:
-    with open_engine(name, auctions.scratch, HEAP_MIB) as engine:
+    with open_engine(name, auctions.scratch, STATE_MIB) as engine:
         differing = [title for title, query in QUERIES.items() if auctions.digest(engine, query) != digests[title]]
         expect("the list of queries whose count or checksum differs from the batch job's", differing, [])
         yield {}
