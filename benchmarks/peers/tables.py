@@ -41,7 +41,7 @@ def _judge_limit(target: Limit, sittings: list[Sitting]) -> Verdict:
 def _judge_lowest(ratios: dict[str, list[float]], least: float) -> Verdict:
     """The ratios are by what they compare."""
     if not any(ratios.values()):
-        return "", "no peer ran", f"{least:g} times", None
+        return next(iter(ratios)), "no peer ran", f"{least:g} times", None
     what = min(filter(ratios.get, ratios), key=lambda name: statistics.median(ratios[name]))
     return what, shown(ratios[what]), f"{least:g} times", statistics.median(ratios[what]) >= least
 

@@ -198,7 +198,8 @@ OffsetMap Cluster::GroupOffsets(const std::vector<PartitionId>& partitions) {
 
 void Cluster::Commit(const OffsetMap& offsets) {
   if (offsets.empty()) return;
-  if (offsets == sent_.offsets && failed_commits_ == sent_.failures && Clock::now() < sent_.at + kCommitRenewal) return;
+  const bool last_was_taken = pending_commits_ == 0 && failed_commits_ == sent_.failures;
+  if (last_was_taken && offsets == sent_.offsets && Clock::now() < sent_.at + kCommitRenewal) return;
   sent_ = {offsets, failed_commits_, Clock::now()};
   ++pending_commits_;
   const auto on_reply = [](rd_kafka_t*, rd_kafka_resp_err_t error, rd_kafka_topic_partition_list_t* list, void* self) {

@@ -17,7 +17,7 @@ class WritableFile {
   virtual void Append(std::string_view bytes) = 0;
   /// Makes the content durable. The file's name is durable only after its folder is synced.
   virtual void Sync() = 0;
-  /// Begins to write the content out, so that a later Sync has less to wait for. Promises nothing.
+  /// Begins to write out, so that Sync has less to wait for, and lets old content leave the cache. Promises nothing.
   virtual void StartSync() {}
 };
 

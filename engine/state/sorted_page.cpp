@@ -7,7 +7,7 @@
 namespace etl::state {
 namespace {
 
-// A page exceeds these bytes by two entries at most, which have 1 GiB at most. So 32 bits hold an offset.
+// A page exceeds these bytes only by two entries, of 1 GiB at most, and some room. So 32 bits hold an offset.
 constexpr size_t kMostPageBytes = 8 << 10;
 constexpr size_t kMostPageEntries = 128;
 constexpr size_t kSmallPageBytes = 512;
@@ -132,7 +132,7 @@ void SortedPage::Fill(const SortedPage& from, size_t begin, size_t end, size_t e
   size_t live_bytes = 0;
   for (size_t slot = begin; slot < end; ++slot) live_bytes += from[slot].size();
   const size_t needed = live_bytes + extra_bytes;
-  const size_t capacity = needed + std::min(needed, kMostPageBytes) / 2;
+  const size_t capacity = needed + std::max(std::min(needed, kMostPageBytes) / 2, needed / 8);
   auto bytes = std::make_unique_for_overwrite<char[]>(capacity);
   std::vector<Slot> slots;
   slots.reserve(std::min((end - begin) * 3 / 2 + 2, kMostPageEntries));

@@ -1,5 +1,5 @@
--- As in Nexmark's own set-up, but with state on the heap, which takes less CPU than RocksDB.
-SET 'table.exec.mini-batch.enabled' = 'true';
+-- The mini-batches are those of Nexmark's own set-up, but off for joins, which they make dearer.
+SET 'table.exec.mini-batch.enabled' = '${mini_batches}';
 SET 'table.exec.mini-batch.allow-latency' = '2 s';
 SET 'table.exec.mini-batch.size' = '50000';
 

@@ -20,6 +20,7 @@ from run import Benchmark
 from servers import Server
 
 STATE_MIB = 6144  # Flink's heap, and our budget. Neither has to use the disk.
+SETTINGS = {"state_bytes": STATE_MIB << 20, "interval": 180_000}  # The interval is that of Nexmark's own set-up.
 LABELS = 10_000
 
 VIEWS = {
@@ -98,9 +99,10 @@ class Auctions(Benchmark):
         inputs = {"inputs": "events, labels", "mark": ""} if "labels" in query else {"inputs": "events", "mark": "#"}
         login = {"url": self.server.url, "user": self.server.user, "password": self.server.password}
         variables = {**VIEWS, **inputs, **login, "topic": self.name, "table": self.name, "query": query, "mode": mode}
+        variables["mini_batches"] = "false" if re.search(r"\bjoin\b", query) else "true"
         return Job(
             ("from_auctions", "query"),
-            variables | {"state_bytes": STATE_MIB << 20},
+            variables | SETTINGS,
             self.records if mode == "STREAMING" else None,
         )
 

@@ -50,8 +50,7 @@ const char* DataOf(std::optional<std::string_view> bytes) { return bytes ? bytes
 
 /// librdkafka only reads the bytes, though its pointers are not to const.
 rd_kafka_message_t MessageOf(const Record& record, void* opaque) {
-  return {.partition = record.partition,
-          .payload = const_cast<char*>(DataOf(record.value)),
+  return {.payload = const_cast<char*>(DataOf(record.value)),
           .len = record.value.value_or("").size(),
           .key = const_cast<char*>(DataOf(record.key)),
           .key_len = record.key.value_or("").size(),
@@ -236,7 +235,6 @@ void Producer::SendRecord(const PartitionId& partition, std::string_view key, st
     topic.partitions = listed.partitions;
   }
   Queue(topic, {.partition = partition.index, .key = key, .value = value});
-  HandOver();
 }
 
 void Producer::Queue(Topic& topic, const Record& record) {
@@ -253,8 +251,9 @@ void Producer::Queue(Topic& topic, const Record& record) {
     AwaitDeliveries(has_room);
   }
 
-  // librdkafka takes many records in one call for less, but only without headers and a time of their own.
-  if (record.headers.empty() && record.timestamp_ms == 0) {
+  // librdkafka takes many records in one call for less, but not their headers or times. Given their partitions, it
+  // would add one that it does not know yet to the transaction as -1.
+  if (record.headers.empty() && record.timestamp_ms == 0 && record.partition == Record::kAnyPartition) {
     gathered_.push_back(MessageOf(record, &topic));
   } else {
     HandOver();
@@ -267,8 +266,8 @@ void Producer::Queue(Topic& topic, const Record& record) {
 void Producer::HandOver() {
   if (gathered_.empty()) return;
   const Topic& topic = *static_cast<Topic*>(gathered_.front()._private);
-  rd_kafka_produce_batch(topic.handle.get(), RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY | RD_KAFKA_MSG_F_PARTITION,
-                         gathered_.data(), static_cast<int>(gathered_.size()));
+  rd_kafka_produce_batch(topic.handle.get(), RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, gathered_.data(),
+                         static_cast<int>(gathered_.size()));
   for (const rd_kafka_message_t& message : gathered_) {
     if (message.err) FailToQueue(topic, message.err);
   }

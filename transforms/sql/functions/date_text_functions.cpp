@@ -36,7 +36,8 @@ class Formatting {
  private:
   Prepared<DatePattern> prepared_;
   std::string text_;
-  std::optional<int64_t> shown_second_;  // If `text_` stands for all of a second, by the next.
+  // What `text_` was made of. There is no second if the pattern shows a fraction.
+  std::optional<int64_t> shown_second_;
   std::string shown_pattern_;
 };
 

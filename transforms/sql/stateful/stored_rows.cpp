@@ -7,6 +7,13 @@
 
 namespace etl::sql {
 
+std::vector<ColumnPtr> FinishAll(std::span<ColumnBuilder> builders) {
+  std::vector<ColumnPtr> columns;
+  columns.reserve(builders.size());
+  for (ColumnBuilder& builder : builders) columns.push_back(builder.Finish());
+  return columns;
+}
+
 std::vector<RowKind> TakeKinds(std::vector<RowKind>& kinds) {
   std::vector<RowKind> taken;
   if (std::ranges::any_of(kinds, [](RowKind kind) { return kind != RowKind::kInsert; })) taken = kinds;
@@ -36,11 +43,8 @@ void StoredRowOutput::EndRow(RowKind kind) {
 void StoredRowOutput::Flush() {
   const size_t rows = kinds_.size();
   if (rows == 0) return;
-  std::vector<ColumnPtr> columns;
-  columns.reserve(columns_.size());
-  for (ColumnBuilder& column : columns_) columns.push_back(column.Finish());
   bytes_ = 0;
-  context_.Emit(std::move(columns), rows, TakeKinds(kinds_));
+  context_.Emit(FinishAll(columns_), rows, TakeKinds(kinds_));
 }
 
 void DrainSorted(state::SortedMap& table, SortedRange range,

@@ -17,6 +17,8 @@ namespace etl::sql {
 
 inline bool TakesRowAway(RowKind kind) { return kind == RowKind::kUpdateBefore || kind == RowKind::kDelete; }
 
+std::vector<ColumnPtr> FinishAll(std::span<ColumnBuilder> builders);
+
 /// Empties the kinds of some rows, and returns them as a batch takes them: none, if all are inserts.
 std::vector<RowKind> TakeKinds(std::vector<RowKind>& kinds);
 

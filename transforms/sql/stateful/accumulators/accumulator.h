@@ -34,8 +34,10 @@ struct Updates {
 
 /// Where a group keeps its members: the entries of those calls that need one for each value.
 struct Home {
+  std::string_view key() const { return std::string_view(prefix).substr(sizeof(int64_t)); }
+
   state::SortedMap* table = nullptr;
-  std::string prefix;
+  std::string prefix;  // In the state: the number of a slice or session, and then the group's key.
   state::KeyGroup group = 0;
   state::HashMap* seen = nullptr;  // In place of `table`, for a call that HasSeenValues.
 };

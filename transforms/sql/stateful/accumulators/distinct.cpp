@@ -73,10 +73,7 @@ class Distinct final : public Accumulator {
   }
 
   void MakeSeenKeys(std::span<const Update> items) {
-    // All homes without a window begin with the same owner.
-    const auto group_key = [&](size_t i) {
-      return std::string_view(homes_[items[i].slot].prefix).substr(sizeof(int64_t));
-    };
+    const auto group_key = [&](size_t i) { return homes_[items[i].slot].key(); };
     std::string place;
     AppendFixed(place, call_.place);
     keys_.offsets.resize(items.size() + 1);

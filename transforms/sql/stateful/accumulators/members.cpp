@@ -120,11 +120,4 @@ std::vector<ColumnBuilder> BuildersOf(std::span<const Type> types) {
   return builders;
 }
 
-std::vector<ColumnPtr> FinishAll(std::span<ColumnBuilder> builders) {
-  std::vector<ColumnPtr> columns;
-  columns.reserve(builders.size());
-  for (ColumnBuilder& builder : builders) columns.push_back(builder.Finish());
-  return columns;
-}
-
 }  // namespace etl::sql::grouping

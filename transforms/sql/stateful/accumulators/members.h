@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "transforms/sql/stateful/accumulators/call.h"
+#include "transforms/sql/stateful/stored_rows.h"
 
 namespace etl::sql::grouping {
 
@@ -51,6 +52,5 @@ void EraseAll(state::SortedMap& table, std::string_view prefix);
 /// The arguments with one row for each of the items.
 std::vector<ColumnPtr> GatherArguments(const Updates& updates);
 std::vector<ColumnBuilder> BuildersOf(std::span<const Type> types);
-std::vector<ColumnPtr> FinishAll(std::span<ColumnBuilder> builders);
 
 }  // namespace etl::sql::grouping

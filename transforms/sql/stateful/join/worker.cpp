@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "engine/formats/json_encoder.h"
-#include "transforms/sql/stateful/accumulators/members.h"
 
 namespace etl::sql::joins {
 namespace {
@@ -146,7 +145,7 @@ const std::vector<ColumnPtr>& JoinWorker::ColumnsOf(size_t port) {
   } else {
     for (const Candidate& candidate : candidates_) state::DecodeRow(candidate.row.row(), builders);
   }
-  return columns.emplace(grouping::FinishAll(builders));
+  return columns.emplace(FinishAll(builders));
 }
 
 std::vector<ColumnPtr> JoinWorker::GatherPairs(const Pairs& pairs, const FieldUse& use) {
