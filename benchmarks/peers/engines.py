@@ -116,11 +116,11 @@ class Driven:
 
 
 @contextlib.contextmanager
-def open_engine(name: str, scratch: Path, heap_mib: int | None = None) -> Iterator[Engine]:
+def open_engine(name: str, scratch: Path, heap_mib: int | None = None, stays_warm: bool = True) -> Iterator[Engine]:
     if name == OURS:
         yield Ours(scratch)
         return
-    command, log, pipe = driver_command(name, scratch, heap_mib), scratch / f"{name}.log", subprocess.PIPE
+    command, log, pipe = driver_command(name, scratch, heap_mib, stays_warm), scratch / f"{name}.log", subprocess.PIPE
     with (
         log.open("w") as errors,
         subprocess.Popen(command, cwd=scratch, stdin=pipe, stdout=pipe, stderr=errors, text=True) as process,

@@ -51,6 +51,7 @@ _JVM_OPTIONS = (
     f"-Dlog4j2.configurationFile={HERE}/log4j2.properties",
     *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED),
 )
+_WARM_HEAP = ("-XX:+AlwaysPreTouch", "-XX:+UseTransparentHugePages")  # They would slow a start, and swell its memory.
 
 
 def version(name: str) -> str:
@@ -59,7 +60,7 @@ def version(name: str) -> str:
     return (HERE / name / "requirements.txt").read_text().strip().partition("==")[2]
 
 
-def driver_command(name: str, scratch: Path, heap_mib: int | None) -> Command:
+def driver_command(name: str, scratch: Path, heap_mib: int | None, stays_warm: bool) -> Command:
     """Compiles a Java driver the first time."""
     home = os.environ.get(f"{name.upper()}_PEER")
     if not home:
@@ -73,5 +74,14 @@ def driver_command(name: str, scratch: Path, heap_mib: int | None) -> Command:
         if subprocess.call(["javac", "-proc:none", "-nowarn", "-cp", path, "-d", classes, *sources]) != 0:
             raise SystemExit("its driver does not compile")
     heap = [f"-{bound}{heap_mib or PEERS[name].heap_mib}m" for bound in ("Xms", "Xmx")]
-    java = ["java", *heap, *_JVM_OPTIONS, *PEERS[name].options, f"-Djava.io.tmpdir={scratch}", "-cp", path]
+    java = [
+        "java",
+        *heap,
+        *(_WARM_HEAP if stays_warm else ()),
+        *_JVM_OPTIONS,
+        *PEERS[name].options,
+        f"-Djava.io.tmpdir={scratch}",
+        "-cp",
+        path,
+    ]
     return ["env", "SPARK_LOCAL_IP=127.0.0.1", f"SEATUNNEL_HOME={scratch}", *java, PEERS[name].main_class]

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t kResponsesPerMeasurement = 8;
 
-ClientSettings FetchSettings(const SourceSettings& settings, const FetchSize& size) {
+ClientSettings FetchSettings(const SourceSettings& settings, const FetchSize& size, size_t partitions) {
   ClientSettings fetching = settings.client;
   auto& properties = fetching.properties;
   properties["auto.offset.reset"] = "error";
@@ -25,6 +25,8 @@ ClientSettings FetchSettings(const SourceSettings& settings, const FetchSize& si
     properties[key] = std::to_string(size.fetch_bytes());
   }
   properties["fetch.min.bytes"] = std::to_string(std::clamp<int64_t>(settings.min_fetch_bytes, 1, size.fetch_bytes()));
+  // Each request lists all partitions, so an idle lane with many asks less often. A record still ends the wait at once.
+  properties.try_emplace("fetch.wait.max.ms", std::to_string(std::clamp<size_t>(4 * partitions, 500, 2000)));
   if (CheckProperty("fetch.queue.backoff.ms", "5").known) properties.try_emplace("fetch.queue.backoff.ms", "5");
   return fetching;
 }
@@ -34,7 +36,7 @@ ClientSettings FetchSettings(const SourceSettings& settings, const FetchSize& si
 Fetcher::Fetcher(const SourceSettings& settings, const FetchSize& size, std::span<const Assignment> assignments)
     : settings_(settings),
       nudge_bytes_(size.queue_bytes() / 2),
-      client_(RD_KAFKA_CONSUMER, FetchSettings(settings, size)),
+      client_(RD_KAFKA_CONSUMER, FetchSettings(settings, size, assignments.size())),
       queue_(rd_kafka_queue_new(client_.get())) {
   for (const Assignment& assignment : assignments) {
     const PartitionId& partition = assignment.partition;

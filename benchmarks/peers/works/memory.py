@@ -17,7 +17,7 @@ LEAN = {"fetch_bytes": 1 << 20, "poll_records": 500, "network_memory": "8 mb"}
 
 
 def _run(events: Events, name: str, heap_mib: int) -> Run:
-    with open_engine(name, events.scratch, heap_mib) as engine:
+    with open_engine(name, events.scratch, heap_mib, stays_warm=False) as engine:
         return events.run(engine, events.job().into("to_discard", **LEAN))
 
 

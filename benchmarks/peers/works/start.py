@@ -17,7 +17,7 @@ def _first_row(events: Events, name: str) -> Contender:
     while True:
         with stamped_topic() as output:
             start_ms = time.time() * 1000
-            with open_engine(name, events.scratch) as engine:
+            with open_engine(name, events.scratch, stays_warm=False) as engine:
                 events.run(engine, events.job().into("to_kafka", output=output, linger=1))
             events.check(values(output))
             first_ms = min(message.timestamp()[1] for message in messages(output))
