@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import measure
-from peers.engines import OURS, Run, open_engine
+from peers.engines import OURS, open_engine
 from peers.events import Events, filled, row_checksum
 from peers.jobs import Job
 from peers.launch import JVM_PEERS
@@ -20,13 +19,6 @@ def _discard(events: Events, name: str, job: Job, checksum: int | None = None) -
         events.run_to_topic(engine, job, checksum)
         while True:
             yield rates(events.run(engine, job.into("to_discard")))
-
-
-def _bare(events: Events) -> Contender:
-    """Takes each message from the client, and does nothing with it."""
-    while True:
-        usage = measure(events.topic_tool("bare_consumer", "discard"), events.scratch)
-        yield rates(Run(events.records, usage.wall_seconds, usage.cpu_seconds, usage.peak_mib))
 
 
 def _split_row(message: bytes) -> list[str]:
@@ -44,7 +36,6 @@ def _contenders(records: int, scratch: Path) -> Iterator[dict[str, Contender]]:
             OURS: _discard(events, OURS, events.job()),
             UDF: _discard(events, OURS, events.job("from_kafka_as_map", "udf")),
             SPLIT: _discard(events, OURS, events.job(query="split"), split_checksum),
-            "librdkafka alone": _bare(events),
             **{name: _discard(events, name, events.job()) for name in JVM_PEERS},
         }
 
