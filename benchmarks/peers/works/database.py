@@ -66,7 +66,9 @@ def _bulk_load(events: Events, server: Server) -> Contender:
 def _contenders(kind: str, records: int, scratch: Path) -> Iterator[dict[str, Contender]]:
     server = Server(kind)
     with filled(records, scratch) as events:
-        columns = ", ".join(f"{column} VARCHAR(60)" for column in NAMES)
+        # As the sink would create it. Where keys ignore case, the sink keeps their order by taking one connection.
+        exact = " COLLATE utf8mb4_0900_bin" if kind == "mysql" else ""
+        columns = ", ".join(f"{column} VARCHAR(60){exact if column in KEY else ''}" for column in NAMES)
         server.query(f"CREATE TABLE {events.name} ({columns}, PRIMARY KEY ({', '.join(KEY)}))")
         try:
             upserts = {name: _upsert(events, server, name) for name in (OURS, *JVM_PEERS)}

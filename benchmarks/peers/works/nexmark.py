@@ -102,7 +102,7 @@ class Auctions(Benchmark):
         variables["mini_batches"] = "false" if re.search(r"\bjoin\b", query) else "true"
         return Job(
             ("from_auctions", "query"),
-            variables | SETTINGS,
+            {**variables, **SETTINGS},
             self.records if mode == "STREAMING" else None,
         )
 
