@@ -1,4 +1,4 @@
--- The mini-batches are those of Nexmark's own set-up, but off for joins, which they make dearer.
+-- The mini-batches are those of Nexmark's own set-up.
 SET 'table.exec.mini-batch.enabled' = '${mini_batches}';
 SET 'table.exec.mini-batch.allow-latency' = '2 s';
 SET 'table.exec.mini-batch.size' = '50000';

@@ -99,7 +99,8 @@ class Auctions(Benchmark):
         inputs = {"inputs": "events, labels", "mark": ""} if "labels" in query else {"inputs": "events", "mark": "#"}
         login = {"url": self.server.url, "user": self.server.user, "password": self.server.password}
         variables = {**VIEWS, **inputs, **login, "topic": self.name, "table": self.name, "query": query, "mode": mode}
-        variables["mini_batches"] = "false" if re.search(r"\bjoin\b", query) else "true"
+        # They make a join dearer. But without them, Flink's count of a rank over a join is too high.
+        variables["mini_batches"] = "false" if re.search(r"\bjoin\b", query) and "row_number" not in query else "true"
         return Job(
             ("from_auctions", "query"),
             {**variables, **SETTINGS},
