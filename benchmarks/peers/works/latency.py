@@ -59,7 +59,7 @@ def _run(events: Events, engine: Engine, records: list[bytes], lanes: int) -> Fi
 def _latency(events: Events, name: str, records: list[bytes]) -> Contender:
     lanes = PARTITIONS if name == "spark" else 2  # Its real-time mode needs a slot for each partition.
     with open_engine(name, events.scratch) as engine:
-        events.run_to_topic(engine, events.job())  # At full speed, which warms a JVM sooner.
+        events.run_to_topic(engine, events.job(), lanes=lanes)  # At full speed, which warms a JVM sooner.
         while True:
             yield _run(events, engine, records, lanes)
 
