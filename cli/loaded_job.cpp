@@ -8,6 +8,7 @@
 #include "config/secret_sources.h"
 #include "connectors/kafka/embedded_cluster.h"
 #include "engine/plan/rest_of_job.h"
+#include "engine/plan/resumed_plan.h"
 #include "engine/replay/replay_checkpoint.h"
 #include "udf/loader.h"
 
@@ -49,18 +50,24 @@ LoadedJob::LoadedJob(const JobArguments& arguments, Use use) : strict_(arguments
 LoadedJob::~LoadedJob() = default;
 
 Plan LoadedJob::NewPlan(bool of_replay) {
-  Plan plan = NewPlan(BuiltinPlugins());
+  Plan plan = PlanBy([&](Warnings& warnings) {
+    return MakeResumedPlan(spec_, BuiltinPlugins(), functions_, warnings, LocalFileSystem());
+  });
   return of_replay ? replay::WithReplayCheckpoint(std::move(plan)) : std::move(plan);
 }
 
 Plan LoadedJob::NewPlan(const Registry& plugins) {
+  return PlanBy([&](Warnings& warnings) { return MakePlan(spec_, plugins, functions_, warnings); });
+}
+
+Plan LoadedJob::PlanBy(const std::function<Plan(Warnings&)>& make) {
   if (std::exchange(planned_, true)) {
     Warnings repeated;
-    return MakePlan(spec_, plugins, functions_, repeated);
+    return make(repeated);
   }
   Plan plan;
   try {
-    plan = MakePlan(spec_, plugins, functions_, warnings_);
+    plan = make(warnings_);
   } catch (const JobError& error) {
     throw WrongJob(error, warnings_);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -47,10 +48,12 @@ class LoadedJob {
   /// Throws JobError.
   /// With `of_replay`, it has the checkpoint of the job's replays, and is not to be run.
   Plan NewPlan(bool of_replay = false);
-  /// Likewise, with other plugins than the built-in ones.
+  /// Likewise, with other plugins than the built-in ones, and as if the job had no checkpoint.
   Plan NewPlan(const Registry& plugins);
 
  private:
+  Plan PlanBy(const std::function<Plan(Warnings&)>& make);
+
   bool strict_;
   bool planned_ = false;
   Warnings warnings_;

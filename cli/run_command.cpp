@@ -31,6 +31,7 @@ bool ResumesSafely(const Plan& plan) {
 struct Outcome {
   ExitStatus status = kSuccess;
   bool finished = false;  // It came to the end of its input.
+  bool outdated = false;  // It has ended for the sake of a new plan.
   bool may_pass = false;  // It failed in a way that may pass by itself.
   bool stuck = false;     // A thread has not ended, so the job must not be destroyed.
   bool made_progress = false;
@@ -41,8 +42,12 @@ Outcome RunOnce(Job& job, bool replays, const std::stop_token& stop) {
   Outcome outcome;
   std::string_view ending = "failed";
   try {
-    outcome.finished = job.Run(stop) == Job::Ending::kFinished;
-    ending = outcome.finished ? "finished" : "stopped, ready to resume";
+    const Job::Ending how = job.Run(stop);
+    outcome.finished = how == Job::Ending::kFinished;
+    outcome.outdated = how == Job::Ending::kOutdated;
+    ending = outcome.finished   ? "finished"
+             : outcome.outdated ? "paused, to be planned anew"
+                                : "stopped, ready to resume";
   } catch (const std::exception& failure) {
     Log(LogLevel::kError, FailureText(failure, replays));
     outcome.status = dynamic_cast<const JobError*>(&failure) != nullptr ? kJobIsWrong : kRunFailed;
@@ -70,6 +75,17 @@ bool IgnoresCheckpoint(const Plan& plan, FileSystem& files) {
   }
 }
 
+/// Throws RunError the first time that changes halt the job, so that no crash can take it past them unseen.
+void MeetTableChanges(const Plan& plan, FileSystem& files) {
+  if (plan.table_changes.empty() || plan.replays) return;
+  const std::string note = CheckpointFolder(plan) + "/halted";
+  if (!plan.halt.empty() && files.Read(note) != plan.table_changes) {
+    files.Create(note)->Append(plan.table_changes);
+    throw RunError(plan.halt);
+  }
+  Log(plan.halt.empty() ? LogLevel::kInfo : LogLevel::kWarning, "going on after a change of " + plan.table_changes);
+}
+
 /// Returns false if a stop was requested.
 bool Wait(std::chrono::seconds duration, const std::stop_token& stop) {
   std::mutex mutex;
@@ -87,13 +103,14 @@ ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, 
     watch.monitor()->NoteRestart();
     LogWarning("restarting from the checkpoint in {} s (retry {} of {})", env.retry_interval_seconds, retry + 1, limit);
   };
+  bool outdated = false;
   for (int retry = RetryOfThisProcess();; ++retry) {
     if (retry > 0 && !Wait(std::chrono::seconds(env.retry_interval_seconds), stop)) {
       Log(LogLevel::kError, "stopped while waiting to retry; the next run resumes from the last checkpoint");
       return kRunFailed;
     }
     // A server that cannot be reached at the very start is more often a wrong address than an outage.
-    const bool retries_start = retry > 0 || env.retry_times.has_value();
+    const bool retries_start = retry > 0 || outdated || env.retry_times.has_value();
     Plan plan;
     try {
       plan = new_plan();
@@ -103,6 +120,7 @@ ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, 
       announce(retry);
       continue;
     }
+    MeetTableChanges(plan, files);
     const bool replays = plan.replays;
     const bool resumes_safely = ResumesSafely(plan);
 
@@ -112,6 +130,11 @@ ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, 
     }
     Job job(std::move(plan), files, watch.monitor());
     const Outcome outcome = RunOnce(job, replays, stop);
+    outdated = outcome.outdated;
+    if (outdated && !outcome.stuck) {
+      retry = -1;  // It has not failed.
+      continue;
+    }
     if (outcome.finished) watch.monitor()->SetPhase(JobStatus::Phase::kFinished);
     const bool allowed = job.started() ? resumes_safely : retries_start;
     if (outcome.made_progress) retry = 0;
@@ -123,7 +146,7 @@ ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, 
                                         retry == 1 ? "retry" : "retries"));
     }
     if (outcome.stuck) {
-      if (again) RestartProcess(retry + 1, watch.monitor()->Save());
+      if (again || outdated) RestartProcess(retry + 1, watch.monitor()->Save());
       std::_Exit(watch.End(outcome.status));
     }
     if (!again) return outcome.status;

@@ -78,6 +78,7 @@ etl_add_library(
           plan/plan.cpp
           plan/table_flow.cpp
           plan/time_field.cpp
+          plan/resumed_plan.cpp
           plugin/function.cpp
           plugin/placeholders.cpp
           replay/letter_set.cpp

@@ -149,6 +149,7 @@ class ConsoleSink final : public Sink {
 
   Guarantee guarantee() const override { return {.promise = "at least once"}; }
   ChangeHandling change_handling() const override { return {.kind = ChangeHandling::Kind::kChangelog}; }
+  bool takes_new_columns() const override { return true; }
   Routing Open(const SinkRun& /*run*/, const Decided& /*decided*/) override { return {.single_writer = draws_table_}; }
 
   std::unique_ptr<SinkWriter> CreateWriter(int index, RowContext& context) override {
@@ -173,6 +174,7 @@ class BlackholeSink final : public Sink {
 
   Guarantee guarantee() const override { return {.promise = "none, since it discards the rows"}; }
   ChangeHandling change_handling() const override { return {.kind = ChangeHandling::Kind::kChangelog}; }
+  bool takes_new_columns() const override { return true; }
   Routing Open(const SinkRun& /*run*/, const Decided& /*decided*/) override { return {}; }
   std::unique_ptr<SinkWriter> CreateWriter(int /*index*/, RowContext& /*context*/) override {
     return std::make_unique<DiscardingWriter>();

@@ -44,5 +44,6 @@ etl_add_library(
           source/key_filter.cpp
           source/lookup.cpp
           source/lookup_cache.cpp
+          column_changes.cpp
   PUBLIC etl_engine
   PRIVATE etl_tls absl::time OpenSSL::Crypto PkgConfig::libpq SQLite::SQLite3 ${MYSQLCPPCONN_LIBRARY})

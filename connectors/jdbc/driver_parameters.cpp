@@ -143,19 +143,6 @@ std::string OffsetText(int64_t minutes) {
   return fmt::format("{}{:02}:{:02}", minutes < 0 ? '-' : '+', std::abs(minutes) / 60, std::abs(minutes) % 60);
 }
 
-/// Reads Z, UTC, GMT+8, +0800 and UTC-03:30, into minutes east. The + of a URL has become a space.
-std::optional<int64_t> ParseZoneOffset(std::string_view zone) {
-  if (zone.starts_with("GMT") || zone.starts_with("UTC")) zone.remove_prefix(3);
-  if (zone.empty() || zone == "Z") return 0;
-  if (zone[0] != '+' && zone[0] != ' ' && zone[0] != '-') return std::nullopt;
-  std::string digits(zone.substr(1));
-  std::erase(digits, ':');
-  if (digits.empty() || digits.size() > 4 || !std::ranges::all_of(digits, absl::ascii_isdigit)) return std::nullopt;
-  const int64_t clock = *ParseInteger(digits) * (digits.size() <= 2 ? 100 : 1);
-  if (clock > 1400 || clock % 100 >= 60) return std::nullopt;
-  return (clock / 100 * 60 + clock % 100) * (zone[0] == '-' ? -1 : 1);
-}
-
 std::vector<std::string> ReadTimeZone(const Property& parameter) {
   const std::string& name = parameter.value;
   for (std::string_view keep : {"", "LOCAL", "SERVER", "auto", "disable"}) {
@@ -317,6 +304,18 @@ void ReadSqliteParameters(ParameterReader& reader, Endpoint& endpoint) {
 }
 
 }  // namespace
+
+std::optional<int64_t> ParseZoneOffset(std::string_view zone) {
+  if (zone.starts_with("GMT") || zone.starts_with("UTC")) zone.remove_prefix(3);
+  if (zone.empty() || zone == "Z") return 0;
+  if (zone[0] != '+' && zone[0] != ' ' && zone[0] != '-') return std::nullopt;
+  std::string digits(zone.substr(1));
+  std::erase(digits, ':');
+  if (digits.empty() || digits.size() > 4 || !std::ranges::all_of(digits, absl::ascii_isdigit)) return std::nullopt;
+  const int64_t clock = *ParseInteger(digits) * (digits.size() <= 2 ? 100 : 1);
+  if (clock > 1400 || clock % 100 >= 60) return std::nullopt;
+  return (clock / 100 * 60 + clock % 100) * (zone[0] == '-' ? -1 : 1);
+}
 
 void ApplyDriverParameters(Driver driver, const Properties& parameters, Endpoint& endpoint, Warnings& warnings) {
   ParameterReader reader(parameters);

@@ -7,15 +7,12 @@
 #include <cppconn/resultset_metadata.h>
 #include <cppconn/statement.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <mutex>
-#include <system_error>
 
 #include "connectors/jdbc/connection.h"
+#include "connectors/jdbc/mysql_tls.h"
 #include "engine/data/number_text.h"
 #include "engine/log.h"
 
@@ -40,38 +37,6 @@ DatabaseError MySqlError(const ::sql::SQLException& error) {
       (message.find("certificate") != std::string_view::npos || message.find(kNoTls) != std::string_view::npos);
   return {distrusted ? Fault::kLasting : MySqlFault(error.getErrorCode(), error.getSQLState()),
           fmt::format("{} (error {})", message, error.getErrorCode())};
-}
-
-/// The client library reads certificates and keys only from files. This one is in memory, so no key touches a disk.
-class PemFile {
- public:
-  explicit PemFile(std::string_view text) {
-    if (text.empty()) return;
-    descriptor_ = memfd_create("pem", MFD_CLOEXEC);
-    if (descriptor_ < 0 || write(descriptor_, text.data(), text.size()) != std::ssize(text)) {
-      const std::string cause = std::generic_category().message(errno);
-      close(descriptor_);
-      throw DatabaseError(Fault::kLasting, "cannot hold a key store in memory: " + cause);
-    }
-  }
-  PemFile(const PemFile&) = delete;
-  PemFile& operator=(const PemFile&) = delete;
-  ~PemFile() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-
-  /// If there was no text, `other`.
-  std::string PathOr(const std::string& other) const {
-    return descriptor_ < 0 ? other : fmt::format("/proc/self/fd/{}", descriptor_);
-  }
-
- private:
-  int descriptor_ = -1;
-};
-
-/// The client library checks a CA's file by itself. It takes the system's CAs only along with the host's name.
-bool VerifiesHost(const Tls& tls) {
-  return tls.mode == TlsMode::kVerifyHost || (tls.mode == TlsMode::kVerifyCa && !tls.NamesCa());
 }
 
 std::unique_ptr<::sql::Connection> OpenMySqlSession(const Endpoint& endpoint) {
@@ -329,21 +294,10 @@ class MySqlConnection final : public Connection {
 
  private:
   void Open(Endpoint endpoint) {
-    Tls& tls = endpoint.tls;
-    if (tls.mode != TlsMode::kDisabled && !VerifiesHost(tls) && !OffersTls(endpoint)) {
-      if (tls.mode != TlsMode::kPreferred) throw NoTlsError();
-      tls.mode = TlsMode::kDisabled;
-    }
+    endpoint.tls = SettleMySqlTls(endpoint);
     session_ = OpenMySqlSession(endpoint);
     channel_.reset(session_->createStatement());
-    if (tls.mode == TlsMode::kDisabled) return;
-
-    // Whatever it is told, the connector goes on in plain text if this server, unlike the one asked, has no TLS.
-    if (tls.mode != TlsMode::kPreferred && Status("Ssl_cipher").empty()) throw NoTlsError();
-    if (!tls.oldest_version.empty() && Status("Ssl_version") < tls.oldest_version) {
-      throw DatabaseError(Fault::kLasting, fmt::format("the url requires {}, but the server chose an older version",
-                                                       tls.oldest_version));
-    }
+    if (endpoint.tls.mode != TlsMode::kDisabled) RequireTls(endpoint.tls, Status("Ssl_version"));
   }
 
   /// The id, user and address of a session, or nothing. MySQL's table PROCESSLIST fails on an emoji in any statement.
@@ -362,10 +316,6 @@ class MySqlConnection final : public Connection {
     if (errors.empty()) return;
     const auto code = static_cast<int>(ParseInteger(errors[0].at(1)).value_or(0));
     throw DatabaseError(MySqlFault(code, ""), fmt::format("{} (error {})", errors[0].at(2), code));
-  }
-
-  static DatabaseError NoTlsError() {
-    return {Fault::kLasting, "the url requires TLS, but the server does not offer it"};
   }
 
   std::string Status(std::string_view name) {
@@ -422,6 +372,28 @@ class MySqlConnection final : public Connection {
 };
 
 }  // namespace
+
+Tls SettleMySqlTls(const Endpoint& endpoint) {
+  Tls tls = endpoint.tls;
+  try {
+    if (tls.mode == TlsMode::kDisabled || VerifiesHost(tls) || OffersTls(endpoint)) return tls;
+  } catch (const ::sql::SQLException& error) {
+    throw MySqlError(error);
+  }
+  if (tls.mode != TlsMode::kPreferred) RequireTls(tls, "");
+  tls.mode = TlsMode::kDisabled;
+  return tls;
+}
+
+void RequireTls(const Tls& tls, std::string_view version) {
+  if (tls.mode > TlsMode::kPreferred && version.empty()) {
+    throw DatabaseError(Fault::kLasting, "the url requires TLS, but the server does not offer it");
+  }
+  if (tls.mode != TlsMode::kDisabled && version < tls.oldest_version) {
+    throw DatabaseError(Fault::kLasting,
+                        fmt::format("the url requires {}, but the server chose an older version", tls.oldest_version));
+  }
+}
 
 std::unique_ptr<Connection> ConnectToMySql(const Endpoint& endpoint) {
   return std::make_unique<MySqlConnection>(endpoint);

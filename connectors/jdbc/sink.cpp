@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "connectors/jdbc/column_changes.h"
 #include "connectors/jdbc/connection_pool.h"
 #include "connectors/jdbc/exactly_once.h"
 #include "connectors/jdbc/jdbc.h"
@@ -123,6 +124,8 @@ class JdbcSink final : public Sink {
     return fmt::format("{} table {}", product, settings_.table_name.ToString());
   }
 
+  bool takes_new_columns() const override { return !settings_.query; }
+
   ChangeHandling change_handling() const override {
     if (settings_.query || settings_.key.empty()) return {};
     ChangeHandling handling{.kind = ChangeHandling::Kind::kByKey};
@@ -217,6 +220,7 @@ class JdbcSink final : public Sink {
         plan = {.statement = *settings_.query, .routing_columns = settings_.key};
         connection->Adapt(plan.statement);
       } else {
+        if (run.earlier_input) FollowColumnChanges(*connection, settings_, *run.earlier_input, *input_);
         plan = PlanWrites(settings_, OpenTable(*connection, settings_, run.resumes, accept), run.sink_id);
       }
       path_.statement = std::make_shared<const Statement>(plan.statement);

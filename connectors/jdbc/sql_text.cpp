@@ -190,23 +190,32 @@ uint64_t Fingerprint(std::string_view text) {
   return fingerprint;
 }
 
-std::string CreateTableSql(Dialect dialect, const TableName& name, const Table& table, std::string_view key_collation) {
+std::vector<std::string> ColumnTypesSql(Dialect dialect, const Table& table, std::string_view key_collation) {
   MySqlTextTypes mysql_types(table, key_collation);
-  std::string parts;
+  std::vector<std::string> types;
   for (const Field& field : table.columns) {
     const auto holds_field = [&](const auto& key) { return std::ranges::find(key, field.name) != key.end(); };
-    const bool in_key = holds_field(table.primary_key);
-    std::string type;
     if (!HasVariableSize(field.type)) {
-      type = FixedSqlType(dialect, field.type);
+      types.push_back(FixedSqlType(dialect, field.type));
     } else if (dialect == Dialect::kMySql) {
-      type = mysql_types.Choose(field);
+      types.push_back(mysql_types.Choose(field));
     } else if (dialect == Dialect::kPostgres) {
-      type = PostgresTextType(field, in_key || std::ranges::any_of(table.unique_keys, holds_field));
+      types.push_back(PostgresTextType(
+          field, holds_field(table.primary_key) || std::ranges::any_of(table.unique_keys, holds_field)));
     } else {
-      type = field.type.id() == TypeId::kBytes ? "BLOB" : "TEXT";
+      types.emplace_back(field.type.id() == TypeId::kBytes ? "BLOB" : "TEXT");
     }
-    parts += fmt::format("{}{} {}{}", parts.empty() ? "" : ", ", QuoteName(dialect, field.name), type,
+  }
+  return types;
+}
+
+std::string CreateTableSql(Dialect dialect, const TableName& name, const Table& table, std::string_view key_collation) {
+  const std::vector<std::string> types = ColumnTypesSql(dialect, table, key_collation);
+  std::string parts;
+  for (size_t place = 0; place < types.size(); ++place) {
+    const Field& field = table.columns[place];
+    const bool in_key = std::ranges::count(table.primary_key, field.name) > 0;
+    parts += fmt::format("{}{} {}{}", parts.empty() ? "" : ", ", QuoteName(dialect, field.name), types[place],
                          in_key || !field.nullable ? " NOT NULL" : "");
   }
   if (!table.primary_key.empty()) parts += fmt::format(", PRIMARY KEY ({})", QuoteNames(dialect, table.primary_key));

@@ -35,6 +35,8 @@ uint64_t Fingerprint(std::string_view text);
 /// CREATE TABLE IF NOT EXISTS, with keys that tell apart all that differs in a byte. For MySQL, `key_collation` is one
 /// that does so; if the server has none, text keys become binary.
 std::string CreateTableSql(Dialect dialect, const TableName& name, const Table& table, std::string_view key_collation);
+/// The type that it gives each column.
+std::vector<std::string> ColumnTypesSql(Dialect dialect, const Table& table, std::string_view key_collation);
 
 /// What follows an INSERT's rows to make it an upsert that sets the columns in `updated`.
 std::string OnConflictSql(Dialect dialect, std::span<const std::string> key, std::span<const std::string> updated);

@@ -93,6 +93,8 @@ struct Field {
   std::optional<std::string> default_value;
   std::string comment;
   TimeRole time = TimeRole::kNone;
+  /// Only in the plans on both sides of a TableChange: the same for a column in each, whatever its name.
+  std::optional<size_t> lineage;
 };
 
 /// Names are case-sensitive.

@@ -84,6 +84,8 @@ class OutputFormat {
 
   /// Whether a record tells its row's kind.
   virtual bool writes_changes() const { return false; }
+  /// Whether a record can be read without knowing its columns.
+  virtual bool names_fields() const { return writes_changes(); }
   /// Does what needs a server, such as registering a schema. Called once, before any formatter is created.
   virtual void Connect() {}
   /// Safe on any thread.

@@ -41,6 +41,7 @@ class JsonOutput final : public OutputFormat {
  public:
   JsonOutput(const Table& table, std::span<const size_t> columns) : encoder_(table, columns) {}
 
+  bool names_fields() const override { return true; }
   std::unique_ptr<RowFormatter> CreateFormatter() const override { return std::make_unique<JsonFormatter>(encoder_); }
 
  private:

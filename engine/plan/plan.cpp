@@ -112,12 +112,13 @@ class TableMistakes {
 class Planner {
  public:
   Planner(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings,
-          bool wrong_elsewhere)
+          bool wrong_elsewhere, Recall recall = nullptr)
       : job_(job),
         registry_(registry),
         functions_(functions),
         warnings_(warnings),
         wrong_elsewhere_(wrong_elsewhere),
+        recall_(std::move(recall)),
         plan_{job.name, job.env, {}} {}
 
   Plan Make() && {
@@ -210,7 +211,9 @@ class Planner {
 
   std::vector<TableFlow> AddSource(const StepSpec& block) {
     PlanStep step;
-    step.source = Create(registry_.sources, {job_, block, nullptr, functions_, warnings_}, step);
+    PluginContext context{job_, block, nullptr, functions_, warnings_};
+    if (recall_) context.recall = [&] { return recall_(StableName(step.plugin, block, /*table=*/"")); };
+    step.source = Create(registry_.sources, context, step);
     const std::vector<TablePtr> tables = step.source->tables();
     std::vector<TableFlow> flows;
     for (const TablePtr& table : tables) {
@@ -446,6 +449,7 @@ class Planner {
   const FunctionCatalog& functions_;
   Warnings& warnings_;
   bool wrong_elsewhere_;
+  Recall recall_;
   Mistakes mistakes_;
   std::exception_ptr failure_;
   Plan plan_;
@@ -457,8 +461,9 @@ class Planner {
 
 }  // namespace
 
-Plan MakePlan(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings) {
-  return Planner(job, registry, functions, warnings, /*wrong_elsewhere=*/false).Make();
+Plan MakePlan(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings,
+              const Recall& recall) {
+  return Planner(job, registry, functions, warnings, /*wrong_elsewhere=*/false, recall).Make();
 }
 
 void CheckRestOfJob(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -39,6 +40,7 @@ struct PlanStep {
   bool yields_changes = false;
   bool only_looked_up = false;             // A source that is not started, and has no lanes.
   std::optional<WatermarkSpec> watermark;  // Of a source in a streaming job.
+  TablePtr earlier_input;                  // As in SinkRun.
 };
 
 /// A job that has passed every check that needs no connection.
@@ -48,11 +50,17 @@ struct Plan {
   std::vector<PlanStep> steps;         // Each comes after its inputs.
   std::optional<size_t> dead_letters;  // The last step, if it is the sink of all rejected rows, which no step feeds.
   bool replays = false;  // Its sources give dead letters, so its targets hold the job's rows from the first run on.
+  std::string table_changes;  // The text of each TableChange that the run begins with.
+  std::string halt;           // If not empty, why those stop the job once.
 };
+
+/// By the stable name of a source.
+using Recall = std::function<Recollection(const std::string& source)>;
 
 /// Constructs each plugin, binds it to its input's schema and tells each source which fields are read.
 /// Throws one JobError with all the mistakes that it finds. `functions` must outlive the plan.
-Plan MakePlan(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings);
+Plan MakePlan(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings,
+              const Recall& recall = nullptr);
 
 /// The steps that take the rows of one of the step's tables.
 inline const std::vector<size_t>& ConsumersOf(const PlanStep& step, const Table* table) {

@@ -28,6 +28,7 @@ struct PluginContext {
   bool dead_letters = false;  // The sink takes the dead letters, so it is exactly once whatever its options say.
   bool changes = false;       // Whether the input may hold updates and deletes.
   std::span<const TablePtr> all_inputs;  // The tables of the whole block, of which `input` is one.
+  std::function<Recollection()> recall;  // For a source, if the plan is to resume. It reads the checkpoint.
 };
 
 /// One kind of block in a job file. `create` throws JobError when the block is wrong.

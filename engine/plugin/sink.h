@@ -74,6 +74,8 @@ struct SinkRun {
   SharedBySinks& shared;
   StepContext& context;
   std::stop_token failed;  // Is stopped once the job has failed.
+  /// Its input before a TableChange that the target is to follow, or null. An earlier run may have followed it already.
+  TablePtr earlier_input;
 };
 
 /// What the last checkpoint says of a sink.
@@ -126,6 +128,10 @@ class Sink {
   virtual std::string target() const { return {}; }
 
   virtual ChangeHandling change_handling() const { return {}; }
+
+  /// Whether its target can go on with other columns than before: it follows SinkRun::earlier_input, or each record
+  /// names its fields.
+  virtual bool takes_new_columns() const { return false; }
 
   /// The input fields that it reads.
   virtual FieldUse InputUse() const { return FieldUse::Whole(); }

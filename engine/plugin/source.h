@@ -57,9 +57,30 @@ class SourceReader {
   /// Makes the current Read, or else the next one, return soon. Safe on any thread.
   virtual void Wake() {}
 
+  /// False while it holds rows that must go out before a position can describe it. Barriers wait for those.
+  virtual bool AtPosition() const { return true; }
+
+  /// Asked once Read has given nothing: whether that is not the end of the input, but of what this plan can read. The
+  /// run then ends with a checkpoint, and the job is planned anew.
+  virtual bool NeedsNewPlan() const { return false; }
+
   /// Where to resume so as to read just what Read has not yet returned. A split left out keeps its earlier position,
   /// and one with an empty position is forgotten.
   virtual Positions Snapshot() = 0;
+};
+
+/// What the last checkpoint holds of a source whose tables depend on how far it has read.
+struct Recollection {
+  Positions positions;         // None for a new job.
+  bool before_change = false;  // Whether to give the tables as they were before a TableChange that the positions hold.
+};
+
+/// A change of a source's tables at which a run has ended, and which no checkpoint has passed.
+struct TableChange {
+  std::string text;             // What has changed, and where.
+  bool alters_targets = false;  // Whether the sinks are to follow it. If not, it stops the job if it reaches one.
+  bool needs_operator = false;  // No sink can follow it, so it stops the job in any case.
+  std::string advice;           // How such a change need not stop the job.
 };
 
 /// What a source learns about the run before its first row.
@@ -107,6 +128,9 @@ class Source {
 
   /// Whether the rows of that table may be updates and deletes.
   virtual bool YieldsChanges(size_t /*table*/) const { return false; }
+
+  /// One that its tables have been through since the checkpoint's rows were read.
+  virtual std::optional<TableChange> table_change() const { return std::nullopt; }
 
   /// Whether the job goes on without the records that this source rejects.
   virtual bool skips_bad_records() const { return false; }

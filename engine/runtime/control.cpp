@@ -41,6 +41,12 @@ void Control::NoteFinished() {
   changed_.notify_all();
 }
 
+void Control::NoteOutdated() {
+  const std::lock_guard lock(mutex_);
+  outdated_ = true;
+  changed_.notify_all();
+}
+
 void Control::Report(EpochReport report) {
   const std::lock_guard lock(mutex_);
   std::ranges::move(report.reads, std::back_inserter(report_.reads));
@@ -52,7 +58,7 @@ void Control::Report(EpochReport report) {
 
 bool Control::WaitForFinish(size_t workers, const std::stop_token& stop, Deadline deadline) {
   std::unique_lock lock(mutex_);
-  changed_.wait_until(lock, stop, deadline, [&] { return failure_ || finished_workers_ == workers; });
+  changed_.wait_until(lock, stop, deadline, [&] { return failure_ || outdated_ || finished_workers_ == workers; });
   if (failure_) std::rethrow_exception(failure_);
   return finished_workers_ == workers;
 }

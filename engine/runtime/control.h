@@ -64,12 +64,16 @@ class Control {
   void WaitForBarrier(Epoch epoch, Deadline deadline);
   /// A lane has read all its input, or an operator's worker has given all its rows.
   void NoteFinished();
+  /// A source's reader needs a new plan.
+  void NoteOutdated();
   void Report(EpochReport report);
 
   // For the coordinator.
 
-  /// Waits until that many workers have finished, `stop` is requested, or the deadline. Says if they have.
+  /// Waits until that many workers have finished, the plan is outdated, `stop` is requested, or the deadline. Says if
+  /// they have.
   bool WaitForFinish(size_t workers, const std::stop_token& stop, Deadline deadline);
+  bool outdated() const { return outdated_; }
   /// Only one barrier is under way at a time.
   void Inject(Barrier barrier);
   /// All that so many workers reported for the barrier, or nothing if the deadline came first.
@@ -81,6 +85,7 @@ class Control {
   std::stop_source failed_;
   std::exception_ptr failure_;
   std::atomic<Epoch> due_epoch_ = 0;
+  std::atomic<bool> outdated_ = false;
   bool due_is_last_ = false;
   size_t finished_workers_ = 0;
   size_t reported_workers_ = 0;

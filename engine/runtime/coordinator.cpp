@@ -48,9 +48,10 @@ Coordinator::Ending Coordinator::Run(const std::stop_token& stop) {
       throw RunError(
           "interrupted before the end of the input. Set checkpoint.interval to let a batch job stop and resume");
     }
-    CloseEpoch(finished || stopped, finished);
+    CloseEpoch(finished || stopped || run_.control.outdated(), finished);
   }
   if (has_late_refusals_) CloseEpoch(true, false);  // An epoch of nothing but their dead letters.
+  if (run_.control.outdated()) return Ending::kOutdated;
   return finished ? Ending::kFinished : Ending::kStopped;
 }
 

@@ -13,7 +13,7 @@ namespace etl {
 /// Takes a run through its epochs: barrier, ledger, decision, commit.
 class Coordinator {
  public:
-  enum class Ending { kFinished, kStopped };
+  enum class Ending { kFinished, kStopped, kOutdated };
 
   /// `dead_letters` may be null. All must outlive the coordinator, and it the run's errands.
   Coordinator(RunState& run, Dataflow& dataflow, DeadLetters* dead_letters);

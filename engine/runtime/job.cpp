@@ -170,7 +170,8 @@ void Job::OpenSink(size_t step) {
       .files = run_.files,
       .shared = run_.shared,
       .context = run_.ledgers[step],
-      .failed = run_.control.failed()};
+      .failed = run_.control.failed(),
+      .earlier_input = sink.earlier_input};
   const Decided decided{run_.manifest.staged[sink.name], manifest.sinks.at(sink.name).markers, manifest.rewound};
   run_.errands.Start(sink.label,
                      [this, step, &sink, sink_run, decided] { routings_[step] = sink.sink->Open(sink_run, decided); });

@@ -20,7 +20,8 @@ void Lane::Run() {
   const ReadPacer& pacer = input_.pacer;
   bool finished = false;
   while (!failed.stop_requested()) {
-    if (const std::optional<Barrier> barrier = control().DueBarrier(epoch())) {
+    const bool may_pause = input_.reader.AtPosition();
+    if (const std::optional<Barrier> barrier = may_pause ? control().DueBarrier(epoch()) : std::nullopt) {
       PassBarrier(*barrier, Snapshot());
       if (barrier->last) return;
       // No `continue`: a read between any two barriers keeps the job moving, however short the interval.
@@ -30,13 +31,17 @@ void Lane::Run() {
     if (finished) {
       const IdleScope idle;
       control().WaitForBarrier(epoch(), deadline);
-    } else if (pacer.is_limited() && Clock::now() < pacer.next_read()) {
+    } else if (may_pause && pacer.is_limited() && Clock::now() < pacer.next_read()) {
       const IdleScope idle;
       control().WaitForBarrier(epoch(), std::min(deadline, pacer.next_read()));
     } else if (!Read(deadline)) {
       finished = true;
-      Announce({.ms = kEndOfTime});
-      control().NoteFinished();
+      if (input_.reader.NeedsNewPlan()) {
+        control().NoteOutdated();
+      } else {
+        Announce({.ms = kEndOfTime});
+        control().NoteFinished();
+      }
     }
   }
 }

@@ -23,6 +23,8 @@ class FileSink final : public Sink {
   Guarantee guarantee() const override { return {.promise = "exactly once"}; }
   std::string target() const override { return FolderTarget(settings_.path); }
 
+  bool takes_new_columns() const override { return settings_.format->names_fields(); }
+
   ChangeHandling change_handling() const override {
     return {.kind =
                 settings_.format->writes_changes() ? ChangeHandling::Kind::kChangelog : ChangeHandling::Kind::kNone};

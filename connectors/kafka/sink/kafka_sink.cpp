@@ -64,6 +64,10 @@ class KafkaSink final : public Sink {
     return "the topics in the column " + settings_.input->columns[*settings_.topic_column].name;
   }
 
+  bool takes_new_columns() const override {
+    return !settings_.layout.value_format || settings_.layout.value_format->names_fields();
+  }
+
   ChangeHandling change_handling() const override {
     const MessageLayout& layout = settings_.layout;
     if (layout.writes_changes()) return {.kind = ChangeHandling::Kind::kChangelog};

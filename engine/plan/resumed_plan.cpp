@@ -1,0 +1,96 @@
+#include "engine/plan/resumed_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "engine/checkpoint/folder.h"
+#include "engine/checkpoint/resume.h"
+#include "engine/run_error.h"
+
+namespace etl {
+namespace {
+
+/// Empty for a job that will not resume, and for a damaged checkpoint, which the run reports.
+checkpoint::Manifest ManifestToResume(const JobSpec& job, FileSystem& files) {
+  const Plan bare{job.name, job.env};
+  if (!HasPeriodicCheckpoints(bare)) return {};
+  try {
+    return checkpoint::Folder(files, CheckpointFolder(bare)).Peek().value_or(checkpoint::Saved()).manifest;
+  } catch (const RunError&) {
+    return {};
+  }
+}
+
+bool HaveSameColumns(const Table& left, const Table& right) {
+  return std::ranges::equal(left.columns, right.columns, [](const Field& one, const Field& other) {
+    return one.name == other.name && one.type == other.type && one.length == other.length &&
+           one.nullable == other.nullable;
+  });
+}
+
+/// Returns whether any sink has one.
+bool FindEarlierInputs(Plan& plan, const Plan& earlier) {
+  for (PlanStep& step : plan.steps) {
+    for (const PlanStep& before : earlier.steps) {
+      const bool is_it = step.sink && before.sink && before.block == step.block && before.input->id == step.input->id;
+      if (is_it && !HaveSameColumns(*before.input, *step.input)) step.earlier_input = before.input;
+    }
+  }
+  return std::ranges::any_of(plan.steps, [](const PlanStep& step) { return step.earlier_input != nullptr; });
+}
+
+std::optional<TableChange> ChangesOfSources(const Plan& plan) {
+  std::optional<TableChange> all;
+  for (const PlanStep& step : plan.steps) {
+    std::optional<TableChange> change = step.source ? step.source->table_change() : std::nullopt;
+    if (!change) continue;
+    if (all) {
+      change->text += "; " + all->text;
+      change->alters_targets &= all->alters_targets;
+      change->needs_operator |= all->needs_operator;
+    }
+    all = std::move(change);
+  }
+  return all;
+}
+
+}  // namespace
+
+Plan MakeResumedPlan(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings,
+                     FileSystem& files) {
+  std::optional<checkpoint::Manifest> manifest;
+  const auto make = [&](Warnings& heard, bool before_change) {
+    return MakePlan(job, registry, functions, heard, [&](const std::string& source) {
+      if (!manifest) manifest = ManifestToResume(job, files);
+      // Rows that are left to commit have the earlier columns.
+      return Recollection{manifest->positions[source], before_change || !checkpoint::PendingSinks(*manifest).empty()};
+    });
+  };
+  Plan plan = make(warnings, /*before_change=*/false);
+  const std::optional<TableChange> change = ChangesOfSources(plan);
+  if (!change) return plan;
+
+  bool reaches_sinks = false;
+  try {
+    Warnings unheard;
+    reaches_sinks = FindEarlierInputs(plan, make(unheard, /*before_change=*/true));
+  } catch (const JobError&) {  // The job has been edited to fit the new columns, so its targets are the operator's too.
+    reaches_sinks = false;
+  }
+  plan.table_changes = change->text;
+  const auto is_stuck = [](const PlanStep& step) { return step.earlier_input && !step.sink->takes_new_columns(); };
+  if (change->alters_targets && !change->needs_operator && std::ranges::none_of(plan.steps, is_stuck)) return plan;
+  for (PlanStep& step : plan.steps) step.earlier_input.reset();
+  if (!reaches_sinks && !change->needs_operator) return plan;
+  const bool advises = !change->needs_operator && !change->advice.empty();
+  plan.halt = fmt::format(
+      "the job has stopped at a change of {}. All before it is committed. Make the targets fit, and "
+      "start the job again to go on from there{}{}",
+      change->text, advises ? "; " : "", advises ? change->advice : "");
+  return plan;
+}
+
+}  // namespace etl
