@@ -25,6 +25,7 @@ add_subdirectory(connectors/fake)
 add_subdirectory(connectors/file)
 add_subdirectory(connectors/jdbc)
 add_subdirectory(connectors/kafka)
+add_subdirectory(connectors/mysql_cdc)
 add_subdirectory(connectors/tls)
 
 add_subdirectory(cli)

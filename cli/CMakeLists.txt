@@ -60,7 +60,8 @@ etl_add_library(
           folded_rows.cpp
           testing/fixture_lookup.cpp
   PUBLIC etl_engine
-  PRIVATE etl_assert etl_console etl_fake etl_file etl_jdbc etl_kafka etl_transforms etl_udf CLI11::CLI11)
+  PRIVATE etl_assert etl_console etl_fake etl_file etl_jdbc etl_kafka etl_mysql_cdc etl_transforms etl_udf
+          CLI11::CLI11)
 target_link_libraries(etl_cli PRIVATE ICU::uc simdjson::simdjson)
 # The files of one folder are compiled together. program.cpp stands alone, since CLI11 takes as long as all the rest.
 get_target_property(cli_sources etl_cli SOURCES)

@@ -10,13 +10,15 @@
 #include "connectors/jdbc/jdbc.h"
 #include "connectors/kafka/kafka_source.h"
 #include "connectors/kafka/sink/kafka_sink.h"
+#include "connectors/mysql_cdc/mysql_cdc.h"
 #include "transforms/plugins.h"
 #include "transforms/table_choice.h"
 
 namespace etl {
 
 Registry BuiltinPlugins() {
-  Registry registry{.sources = {FakeSourcePlugin(), JdbcSourcePlugin(), KafkaSourcePlugin(), LocalFileSourcePlugin()},
+  Registry registry{.sources = {FakeSourcePlugin(), JdbcSourcePlugin(), KafkaSourcePlugin(), LocalFileSourcePlugin(),
+                                MySqlCdcPlugin()},
                     .transforms = {CopyPlugin(), DataValidatorPlugin(), FieldMapperPlugin(), FieldRenamePlugin(),
                                    FilterPlugin(), FilterRowKindPlugin(), JsonPathPlugin(), MetadataPlugin(),
                                    RegexExtractPlugin(), ReplacePlugin(), RowKindExtractorPlugin(), SplitPlugin(),

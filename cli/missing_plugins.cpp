@@ -13,7 +13,7 @@ struct Family {
 };
 
 constexpr Family kConnectorFamilies[] = {
-    {"MySQL-CDC Postgres-CDC Oracle-CDC SqlServer-CDC MongoDB-CDC TiDB-CDC Opengauss-CDC",
+    {"Postgres-CDC Oracle-CDC SqlServer-CDC MongoDB-CDC TiDB-CDC Opengauss-CDC",
      "let Debezium, Canal or Maxwell write the changes to Kafka, and read them with format = debezium_json, canal_json "
      "or maxwell_json; or copy the table once with Jdbc",
      ""},

@@ -13,6 +13,7 @@
 #include "connectors/fake/written_rows.h"
 #include "connectors/jdbc/source/options.h"
 #include "connectors/kafka/kept_message.h"
+#include "connectors/mysql_cdc/options.h"
 #include "engine/data/schema_reader.h"
 #include "engine/data/text.h"
 
@@ -166,6 +167,8 @@ class FixtureSource final : public Source {
     const Node options = WithoutConnection(context.step);
     if (plugin.doc.name == "Jdbc") {
       PlanJdbc(context, options, folder);
+    } else if (plugin.doc.name == "MySQL-CDC") {
+      PlanCapture(context, options, folder);
     } else if (plugin.doc.name == "Kafka") {
       PlanKafka(plugin, context, options, folder);
     } else if (plugin.doc.name == "LocalFile") {
@@ -226,6 +229,18 @@ class FixtureSource final : public Source {
       fixtures_.emplace_back().table = std::make_shared<const Table>(
           ReadSchema(schema, path.empty() ? "default.default.default" : path, context.warnings));
       fixtures_.back().is_of_database = true;
+    }
+    ClaimInputs(context, folder);
+  }
+
+  /// Likewise.
+  void PlanCapture(const PluginContext& context, const Node& block, CaseFolder& folder) {
+    const std::vector<std::string> names = cdc::OptionSpecOfSource().Parse(block, context.warnings).table_names.value;
+    for (size_t i = 0; i < std::max({names.size(), schemas_.size(), size_t{1}}); ++i) {
+      const Node& schema = NextSchema(context, "the database");
+      fixtures_.emplace_back().table = std::make_shared<const Table>(
+          ReadSchema(schema, i < names.size() ? names[i] : "default.default", context.warnings));
+      fixtures_.back().changes = true;
     }
     ClaimInputs(context, folder);
   }

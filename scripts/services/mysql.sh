@@ -39,5 +39,6 @@ start_mariadb() {
   if has_real_mysql; then prefix=MARIADB; fi
   mariadb-install-db --no-defaults --skip-test-db --skip-name-resolve --datadir="$folder/data"
   launch_mysql_like "$folder" $((13307 + PORT_OFFSET)) $prefix /usr/sbin/mariadbd --skip-ssl \
-    --innodb-log-file-size=1G --character-set-server=utf8mb4
+    --innodb-log-file-size=1G --character-set-server=utf8mb4 --log-bin=binlog --binlog-format=ROW \
+    --server-id=1 --binlog-expire-logs-seconds=3600
 }

@@ -64,7 +64,7 @@ def test_every_function_and_format_is_listed(engine):
         ("lcase", ["LOWER(s) (SQL function)"], "`LOWER('ÉTÉ')` gives `'été'`"),
         ("sum", ["SUM(x) (SQL function with state)"], "GROUP BY city"),
         ("native", ["native (format)"], "Kafka source: format = native"),
-        ("mysql-cdc", ["MySQL-CDC (source of SeaTunnel's)"], "not supported; let Debezium"),
+        ("postgres-cdc", ["Postgres-CDC (source of SeaTunnel's)"], "not supported; let Debezium"),
         ("qdmx", ["QDMX (UDF)"], "lib/libqdmx.so; it takes ("),
     ],
 )

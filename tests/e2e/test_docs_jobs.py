@@ -86,7 +86,7 @@ def test_a_job_in_the_manual_is_valid(engine, tls_dir, closed_address, block):
     result = engine.run(job, "--check", "--strict", *values, file="job.yaml" if is_yaml else "job.conf", status=None)
 
     # Only its server can tell the columns of these sources, so the check gets as far as asking it.
-    if re.search(r"source \{\s*Jdbc|schema\.registry\.url", job):
+    if re.search(r"source \{\s*(Jdbc|MySQL-CDC)|schema\.registry\.url", job):
         assert result.status == 1, result.stderr
         assert closed_address.split(":")[1] in result.stderr
     else:

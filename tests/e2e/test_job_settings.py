@@ -98,7 +98,7 @@ def test_a_sink_keeps_its_markers_when_a_table_is_added(engine, tmp_path, open_d
 @pytest.mark.parametrize(
     ("section", "block", "advice"),
     [
-        ("source", "MySQL-CDC {}", "debezium_json"),
+        ("source", "Postgres-CDC {}", "debezium_json"),
         ("source", "s3file {}", "LocalFile"),
         ("transform", "DynamicCompile {}", "lib/"),
         ("sink", "Clickhouse {}", "Kafka or LocalFile"),

@@ -1,6 +1,7 @@
 find_package(absl REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(ZLIB REQUIRED)
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 
 # Any compiler builds the targets, and fuzz_test runs them over inputs/. Only the preset `fuzz` links them to libFuzzer.
 # Of the connectors it takes just the parsers, since sanitized code is slow to build.
@@ -14,8 +15,20 @@ add_library(
   ${PROJECT_SOURCE_DIR}/connectors/jdbc/source/row_builder.cpp
   ${PROJECT_SOURCE_DIR}/connectors/jdbc/sql_text.cpp
   ${PROJECT_SOURCE_DIR}/connectors/kafka/jaas.cpp
+  ${PROJECT_SOURCE_DIR}/connectors/mysql_cdc/binlog/charsets.cpp
+  ${PROJECT_SOURCE_DIR}/connectors/mysql_cdc/binlog/events.cpp
+  ${PROJECT_SOURCE_DIR}/connectors/mysql_cdc/binlog/json_text.cpp
+  ${PROJECT_SOURCE_DIR}/connectors/mysql_cdc/binlog/position.cpp
+  ${PROJECT_SOURCE_DIR}/connectors/mysql_cdc/binlog/row_decoder.cpp
+  ${PROJECT_SOURCE_DIR}/connectors/mysql_cdc/binlog/table_map.cpp
+  ${PROJECT_SOURCE_DIR}/connectors/mysql_cdc/binlog/value_text.cpp
+  ${PROJECT_SOURCE_DIR}/connectors/mysql_cdc/schema/alteration.cpp
+  ${PROJECT_SOURCE_DIR}/connectors/mysql_cdc/schema/definition.cpp
+  ${PROJECT_SOURCE_DIR}/connectors/mysql_cdc/schema/statement.cpp
+  ${PROJECT_SOURCE_DIR}/connectors/mysql_cdc/schema/words.cpp
   ../transforms/harness.cpp
   binary_targets.cpp
+  capture_targets.cpp
   config_targets.cpp
   connector_targets.cpp
   data_targets.cpp
@@ -24,7 +37,7 @@ add_library(
   transform_targets.cpp)
 target_compile_options(etl_fuzz_targets PRIVATE -O0)
 target_include_directories(etl_fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(etl_fuzz_targets PUBLIC etl_tls etl_transforms absl::time OpenSSL::Crypto ZLIB::ZLIB)
+target_link_libraries(etl_fuzz_targets PUBLIC etl_tls etl_transforms absl::time OpenSSL::Crypto ZLIB::ZLIB PkgConfig::libzstd)
 
 etl_add_test(
   fuzz_test

@@ -10,8 +10,8 @@ namespace etl::fuzz {
 
 Targets AllTargets() {
   Targets all;
-  for (const auto some :
-       {BinaryTargets, ConfigTargets, ConnectorTargets, DataTargets, DelimitedTargets, TransformTargets})
+  for (const auto some : {BinaryTargets, CaptureTargets, ConfigTargets, ConnectorTargets, DataTargets, DelimitedTargets,
+                          TransformTargets})
     all.merge(some());
   return all;
 }

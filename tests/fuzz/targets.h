@@ -18,6 +18,7 @@ using Targets = std::map<std::string, Target, std::less<>>;
 Targets AllTargets();
 
 Targets BinaryTargets();
+Targets CaptureTargets();
 Targets ConfigTargets();
 Targets ConnectorTargets();
 Targets DataTargets();

@@ -1,0 +1,285 @@
+#include "connectors/mysql_cdc/schema/definition.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/data/number_text.h"
+#include "engine/data/text.h"
+
+namespace etl::cdc {
+namespace {
+
+struct TypeSpelling {
+  std::string_view phrase;
+  Family family;
+  int bytes = 0;
+  int64_t size = 0;  // If none is given.
+};
+
+/// The first of each type is the catalog's name.
+constexpr TypeSpelling kTypeSpellings[] = {
+    {"tinyint", Family::kInteger, 1},
+    {"smallint", Family::kInteger, 2},
+    {"mediumint", Family::kInteger, 3},
+    {"int", Family::kInteger, 4},
+    {"bigint", Family::kInteger, 8},
+    {"integer", Family::kInteger, 4},
+    {"bool", Family::kInteger, 1, 1},
+    {"boolean", Family::kInteger, 1, 1},
+    {"decimal", Family::kDecimal, 0, 10},
+    {"numeric", Family::kDecimal, 0, 10},
+    {"dec", Family::kDecimal, 0, 10},
+    {"float", Family::kFloat},
+    {"double", Family::kDouble},
+    {"real", Family::kDouble},
+    {"bit", Family::kBit, 0, 1},
+    {"year", Family::kYear},
+    {"date", Family::kDate},
+    {"time", Family::kTime},
+    {"datetime", Family::kDateTime},
+    {"timestamp", Family::kTimestamp},
+    {"varchar", Family::kVarchar},
+    {"character varying", Family::kVarchar},
+    {"char varying", Family::kVarchar},
+    {"char", Family::kChar, 0, 1},
+    {"character", Family::kChar, 0, 1},
+    {"tinytext", Family::kText, 1},
+    {"text", Family::kText, 2},
+    {"mediumtext", Family::kText, 3},
+    {"longtext", Family::kText, 4},
+    {"enum", Family::kEnum},
+    {"set", Family::kSet},
+    {"binary", Family::kBinary, 0, 1},
+    {"varbinary", Family::kVarbinary},
+    {"tinyblob", Family::kBlob, 1},
+    {"blob", Family::kBlob, 2},
+    {"mediumblob", Family::kBlob, 3},
+    {"longblob", Family::kBlob, 4},
+    {"json", Family::kJson},
+    {"geometry", Family::kGeometry},
+    {"point", Family::kGeometry},
+    {"linestring", Family::kGeometry},
+    {"polygon", Family::kGeometry},
+    {"multipoint", Family::kGeometry},
+    {"multilinestring", Family::kGeometry},
+    {"multipolygon", Family::kGeometry},
+    {"geomcollection", Family::kGeometry},
+    {"geometrycollection", Family::kGeometry},
+    {"vector", Family::kVector},
+    {"uuid", Family::kUuid, 0, 16},
+    {"inet4", Family::kAddress, 4, 4},
+    {"inet6", Family::kAddress, 16, 16},
+};
+
+bool HasStatedSize(Family family) {
+  using enum Family;
+  return family == kBit || family == kChar || family == kVarchar || family == kBinary || family == kVarbinary;
+}
+
+bool HasFraction(Family family) { return family >= Family::kTime && family <= Family::kTimestamp; }
+
+void TakeLabels(Words& words, ColumnDefinition& column) {
+  do {
+    if (words.next().kind != Word::Kind::kText) throw NotUnderstood("a label is no plain text");
+    std::string label = words.Take().text;
+    label.erase(label.find_last_not_of(' ') + 1);
+    column.labels.push_back(std::move(label));
+  } while (words.Takes(","));
+}
+
+/// Takes what stands in the parentheses after a type.
+void TakeSizes(Words& words, DeclaredColumn& declared) {
+  ColumnDefinition& column = declared.column;
+  constexpr int64_t kFloatBits = 24;
+  constexpr int64_t kMostDigits = 65;
+  const Family family = column.family;
+  if (family == Family::kEnum || family == Family::kSet) return TakeLabels(words, column);
+  const int64_t first = words.TakeNumber();
+  const std::optional<int64_t> second = words.Takes(",") ? std::optional(words.TakeNumber()) : std::nullopt;
+  if (family == Family::kInteger) column.size = column.bytes == 1 && first == 1 ? 1 : 0;
+  declared.derived = second && family != Family::kDecimal;
+  if (family == Family::kFloat && !second && first > kFloatBits) column.family = Family::kDouble;
+  if (HasStatedSize(family) || (family == Family::kDecimal && first > 0)) column.size = first;
+  if (HasFraction(family)) column.scale = static_cast<int>(std::min(first, kMostDigits));
+  if (family == Family::kDecimal) column.scale = static_cast<int>(std::min(second.value_or(0), kMostDigits));
+  if (family == Family::kText || family == Family::kBlob) throw NotUnderstood("a TEXT or BLOB is given by its length");
+}
+
+void TakeType(Words& words, DeclaredColumn& declared) {
+  ColumnDefinition& column = declared.column;
+  const auto* type = std::ranges::find_if(kTypeSpellings, [&](const auto& known) { return words.Takes(known.phrase); });
+  if (type == std::end(kTypeSpellings)) {
+    throw NotUnderstood(
+        fmt::format("column {} has the unknown type {}", Excerpt(column.name), Excerpt(words.TakeName())));
+  }
+  column.family = type->phrase == "real" && words.grammar().real_is_float() ? Family::kFloat : type->family;
+  column.bytes = type->bytes;
+  column.size = type->size;
+  words.Takes("PRECISION");
+  if (words.Takes("(")) {
+    TakeSizes(words, declared);
+    words.Expect(")");
+  }
+  if (column.family == Family::kJson && words.grammar().flavor == Flavor::kMariaDb) {
+    column = {.name = column.name, .family = Family::kText, .bytes = 4, .charset = "utf8mb4"};
+  }
+}
+
+void TakeDefault(Words& words, DeclaredColumn& declared) {
+  if (words.Takes("NULL")) return;
+  if (words.Sees("TRUE") || words.Sees("FALSE")) {
+    declared.default_text = EqualsIgnoringCase(words.Take().text, "TRUE") ? "1" : "0";
+    return;
+  }
+  if (words.Takes("b") || words.next().kind == Word::Kind::kText) {
+    const bool is_bit = declared.column.family == Family::kBit;
+    declared.default_text = words.Take().text;
+    // Adjacent texts are one, and a text stands for its bytes where bits are meant.
+    declared.computed = words.next().kind == Word::Kind::kText || (is_bit && declared.default_text->size() != 1);
+    return;
+  }
+  std::string number = words.Takes("-") ? "-" : "";
+  if (words.next().kind == Word::Kind::kBare) number += words.Take().text;
+  if (words.Takes(".")) number += "." + words.Take().text;
+  declared.default_text = number;
+  declared.computed = !ParseDigits(number) || declared.column.family > Family::kBit;
+  if (words.Sees("(") || words.next().kind == Word::Kind::kText) words.Skip();
+}
+
+/// Takes one that says nothing of the column's values, if one comes next.
+bool TakeIdleAttribute(Words& words) {
+  if (words.TakesAny({"COMMENT", "COLUMN_FORMAT", "STORAGE", "SRID", "CHECK", "ON UPDATE"})) {
+    words.Skip();
+    if (words.Sees("(")) words.Skip();
+    return true;
+  }
+  return words.TakesAny({"SIGNED", "BINARY", "UNIQUE KEY", "UNIQUE", "VISIBLE", "INVISIBLE", "NULL", "GENERATED ALWAYS",
+                         "VIRTUAL", "STORED", "PERSISTENT"});
+}
+
+std::string QuoteLabel(std::string_view label) {
+  std::string quoted = "'";
+  for (const char c : label) quoted.append(c == '\'' || c == '\\' ? 2 : 1, c);
+  return quoted + "'";
+}
+
+}  // namespace
+
+std::optional<size_t> TableDefinition::Find(std::string_view column) const {
+  for (size_t place = 0; place < columns.size(); ++place) {
+    if (EqualsIgnoringCase(columns[place].name, column)) return place;
+  }
+  return std::nullopt;
+}
+
+std::vector<size_t> TableDefinition::KeyPlaces() const {
+  std::vector<size_t> places;
+  places.reserve(key.size());
+  for (const std::string& name : key) places.push_back(Find(name).value());
+  return places;
+}
+
+std::string_view TypeName(const ColumnDefinition& column) {
+  const auto is_it = [&](const TypeSpelling& type) {
+    return type.family == column.family && type.bytes == column.bytes;
+  };
+  return std::ranges::find_if(kTypeSpellings, is_it)->phrase;
+}
+
+std::string ToSql(const ColumnDefinition& column) {
+  std::string sizes;
+  for (const std::string& label : column.labels) sizes += (sizes.empty() ? "" : ",") + QuoteLabel(label);
+  if (column.family == Family::kDecimal) sizes = fmt::format("{},{}", column.size, column.scale);
+  if (HasStatedSize(column.family) || (column.family == Family::kInteger && column.size > 0)) {
+    sizes = std::to_string(column.size);
+  }
+  if (HasFraction(column.family) && column.scale > 0) sizes = std::to_string(column.scale);
+  const auto quote = [](std::string_view name) { return jdbc::QuoteName(jdbc::Dialect::kMySql, name); };
+  return fmt::format("{} {}{}{}{}{}", quote(column.name), TypeName(column), sizes.empty() ? "" : "(" + sizes + ")",
+                     column.is_unsigned ? " unsigned" : "", column.charset.empty() ? "" : " CHARSET " + column.charset,
+                     column.nullable ? "" : " NOT NULL");
+}
+
+std::string ToSql(const TableDefinition& table) {
+  std::string items;
+  for (const ColumnDefinition& column : table.columns) items += (items.empty() ? "" : ", ") + ToSql(column);
+  if (!table.key.empty())
+    items += fmt::format(", PRIMARY KEY ({})", jdbc::QuoteNames(jdbc::Dialect::kMySql, table.key));
+  return fmt::format("({}) CHARSET {}", items, table.charset);
+}
+
+TableDefinition ParseDefinition(std::string_view sql) {
+  Words words(sql, {});
+  TableDefinition table;
+  words.Expect("(");
+  do {
+    table.columns.push_back(TakeColumn(words).column);
+  } while (words.Takes(",") && !words.Sees("PRIMARY KEY"));
+  if (words.Takes("PRIMARY KEY (")) {
+    do {
+      table.key.push_back(words.TakeName());
+      if (!table.Find(table.key.back())) throw NotUnderstood("its key names no column");
+    } while (words.Takes(","));
+    words.Expect(")");
+  }
+  words.Expect(")");
+  table.charset = TakeCharset(words).value_or("");
+  if (table.charset.empty()) throw NotUnderstood("it lacks its charset");
+  return table;
+}
+
+DeclaredColumn TakeColumn(Words& words) {
+  DeclaredColumn declared{.column = {.name = words.TakeName()}};
+  ColumnDefinition& column = declared.column;
+  TakeType(words, declared);
+  while (!words.AtEndOfItem() && !words.Sees("FIRST") && !words.Sees("AFTER")) {
+    if (const std::optional<std::string> charset = TakeCharset(words)) {
+      SetCharset(column, *charset);
+    } else if (words.TakesAny({"UNSIGNED", "ZEROFILL"})) {
+      column.is_unsigned = column.family == Family::kInteger;
+      if (column.is_unsigned) column.size = 0;
+    } else if (words.Takes("NOT NULL")) {
+      column.nullable = false;
+    } else if (words.Takes("DEFAULT")) {
+      TakeDefault(words, declared);
+    } else if (words.TakesAny({"PRIMARY KEY", "KEY"})) {
+      declared.primary = true;
+    } else if (words.Takes("AUTO_INCREMENT")) {
+      declared.computed = true;
+      column.nullable = false;
+    } else if (words.Takes("AS")) {
+      declared.computed = declared.derived = true;
+      words.Skip();
+    } else if (!TakeIdleAttribute(words)) {
+      throw NotUnderstood(fmt::format("column {} has an attribute that is not known", Excerpt(column.name)));
+    }
+  }
+  return declared;
+}
+
+std::optional<std::string> TakeCharset(Words& words) {
+  if (!words.TakesAny({"CHARACTER SET", "CHAR SET", "CHARSET", "COLLATE"})) return std::nullopt;
+  words.Takes("=");
+  const std::string name = absl::AsciiStrToLower(words.TakeName());
+  const std::string charset = name.substr(0, name.find('_'));  // A collation's name begins with its charset's.
+  if (charset.empty() || charset == "default" || charset.starts_with("uca") ||
+      !std::ranges::all_of(charset, absl::ascii_isalnum)) {
+    throw NotUnderstood("it names a charset only by way of another setting");
+  }
+  return charset == "utf8" ? "utf8mb3" : charset;
+}
+
+void SetCharset(ColumnDefinition& column, const std::string& charset) {
+  if (!HasCharset(column.family)) return;
+  column.charset = charset;
+  if (charset != "binary" || column.family >= Family::kEnum) return;
+  column.charset.clear();
+  column.family = column.family == Family::kChar      ? Family::kBinary
+                  : column.family == Family::kVarchar ? Family::kVarbinary
+                                                      : Family::kBlob;
+}
+
+}  // namespace etl::cdc
