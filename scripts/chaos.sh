@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./dev chaos [--seed S] [--faults N] [--rows N] [--mistake NAME]
+# ./dev chaos [--seed S] [--faults N] [--rows N] [--mistake NAME] [--cdc]
 #
 # Builds the engine and starts servers that tests/chaos/run.py may kill. docs/fault-testing.md describes the run.
 source "$(dirname "$0")/common.sh"

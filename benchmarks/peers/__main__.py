@@ -1,4 +1,4 @@
-"""Measures the engine beside Flink, Spark, SeaTunnel and DuckDB. docs/benchmarks.md gives the method."""
+"""Measures the engine beside Flink, Spark, SeaTunnel, Debezium and DuckDB. docs/benchmarks.md gives the method."""
 
 import argparse
 import signal

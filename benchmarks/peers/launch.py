@@ -30,9 +30,10 @@ PEERS = {
         (f"-Dhazelcast.config={HERE}/seatunnel/hazelcast.yaml", f"-Dseatunnel.config={HERE}/seatunnel/seatunnel.yaml"),
         heap_mib=8192,  # Its Kafka source fetches ahead without a bound.
     ),
+    "debezium": Peer("Debezium", ".properties", "DebeziumDriver", ("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",)),
     "duckdb": Peer("DuckDB", ".sql"),
 }
-JVM_PEERS = tuple(name for name, peer in PEERS.items() if peer.main_class)
+JVM_PEERS = ("flink", "spark", "seatunnel")  # Those that run jobs from Kafka.
 
 # What the peers' own launchers open to them.
 _OPENED = (
@@ -55,7 +56,7 @@ _WARM_HEAP = ("-XX:+AlwaysPreTouch", "-XX:+UseTransparentHugePages")  # They wou
 
 
 def version(name: str) -> str:
-    if name in JVM_PEERS:
+    if PEERS[name].main_class:
         return str(re.findall(r"<peer.version>(.*)<", (HERE / name / "pom.xml").read_text())[0])
     return (HERE / name / "requirements.txt").read_text().strip().partition("==")[2]
 
@@ -65,7 +66,7 @@ def driver_command(name: str, scratch: Path, heap_mib: int | None, stays_warm: b
     home = os.environ.get(f"{name.upper()}_PEER")
     if not home:
         raise SystemExit("it could not be downloaded")
-    if name not in JVM_PEERS:
+    if not PEERS[name].main_class:
         return ["env", f"PYTHONPATH={home}", sys.executable, HERE / name / "driver.py"]
     classes = scratch / f"{name}-classes"
     path = ":".join(map(str, [classes, *sorted(Path(home).glob("*.jar"))]))

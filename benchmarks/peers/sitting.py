@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import BUILD
 from peers import launch
 from peers.engines import OURS
-from peers.launch import JVM_PEERS, PEERS
+from peers.launch import PEERS
 from peers.results import Sitting
 from peers.work import Contender, Work
 from servers import Server
@@ -31,7 +31,7 @@ def _machine() -> str:
 def _versions(peers: list[str]) -> dict[str, str]:
     ours = f"{_output(BUILD / 'etl-engine', '--version').split()[1]} ({_output('git', 'describe', '--always')})"
     versions = {OURS: ours} | {PEERS[name].title: launch.version(name) for name in peers}
-    if set(peers) & set(JVM_PEERS):
+    if any(PEERS[name].main_class for name in peers):
         versions["Java"] = _output("java", "--version").split()[1]
     servers = {"MySQL": Server("mysql").version(), "PostgreSQL": Server("postgres").version().split()[-1]}
     return versions | {"Kafka": os.environ["KAFKA_VERSION"]} | servers

@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import capture
 from checker import check
 from feeder import Feeder
 from job import Job
@@ -34,6 +35,9 @@ def parse_arguments():
     parser.add_argument("--faults", type=int, default=1000, help="at least one of each kind and crash point is dealt")
     parser.add_argument("--rows", type=int, help="the least that are fed; by default 10,000 for each fault")
     parser.add_argument("--mistake", choices=MISTAKES, help="builds the engine with it, and expects wrong counts")
+    parser.add_argument(
+        "--cdc", action="store_true", help="runs a job that captures a MySQL table, in place of that one"
+    )
     # From scripts/chaos.sh.
     parser.add_argument("--only-check-arguments", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--folder", type=Path, help=argparse.SUPPRESS)
@@ -138,6 +142,9 @@ def main():
     if arguments.only_check_arguments:
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the job and the feeder are ended too.
+    if arguments.cdc:
+        capture.run(arguments.build / "etl-engine", arguments.folder, arguments.seed, arguments.faults)
+        return
     sys.setswitchinterval(0.0002)  # The proxies are threads, and each round trip would wait for this one.
     with contextlib.ExitStack() as stack:
         servers = stack.enter_context(contextlib.closing(Servers()))

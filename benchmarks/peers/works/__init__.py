@@ -1,6 +1,6 @@
 """Each kind of work is a file here, and a line in this list."""
 
-from peers.works import database, discard, exactly_once, files, idle, latency, memory, nexmark, start
+from peers.works import capture, database, discard, exactly_once, files, idle, latency, memory, nexmark, start
 
 WORKS = {
     "discard": discard.WORK,
@@ -14,4 +14,5 @@ WORKS = {
     "latency": latency.WORK,
     "lanes": files.LANES,
     "idle": idle.WORK,
+    "capture": capture.WORK,
 }
