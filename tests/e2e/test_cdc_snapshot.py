@@ -21,7 +21,7 @@ def written_meanwhile(database, table, key_of):
 
     def write(connection):
         with connection.cursor() as cursor:
-            while not done.is_set():
+            while not done.wait(0.02):  # No job could catch up with a writer that is faster than it.
                 connection.begin()
                 for _ in range(rng.randint(1, 4)):
                     cursor.execute(*random_change(rng, table, KEYS, key_of))
