@@ -17,8 +17,9 @@ from servers import Server
 
 COLUMNS = """id BIGINT PRIMARY KEY, customer INT UNSIGNED, status ENUM('placed', 'paid', 'shipped'), note VARCHAR(80),
     city VARCHAR(40), total DECIMAL(12, 2), weight DOUBLE, gift BOOL, placed DATETIME(3), changed TIMESTAMP(6) NULL"""
-VALUES = """id, id * 7919 % 100000, 'placed', CONCAT('order ', MD5(id)), ELT(id % 3 + 1, 'Oslo', '杭州', 'São Paulo'),
-    id % 100000 / 100, id / 7e0, id % 2, NOW(3) - INTERVAL id SECOND, NOW(6)"""
+VALUES = """id, id * 7919 % 100000, 'placed', CONCAT('order ', LEFT(SHA2(id, 256), 32)),
+    ELT(id % 3 + 1, 'Oslo', '杭州', 'São Paulo'), id % 100000 / 100, id / 7e0, id % 2,
+    NOW(3) - INTERVAL id SECOND, NOW(6)"""
 ROUND_CHANGES = 100  # One transaction of 60 inserts, 30 updates and 10 deletes.
 
 
