@@ -72,11 +72,12 @@ def _contenders(records: int, scratch: Path) -> Iterator[dict[str, Contender]]:
     server, table, changes = Server("mysql"), f"bench_{uuid.uuid4().hex[:8]}", records - records % ROUND_CHANGES
     server.query(f"CREATE TABLE {table} ({COLUMNS})")
     try:
-        file, offset, *_ = server.query("SHOW BINARY LOG STATUS")
+        file, offset, _, _, gtids = server.query("SHOW BINARY LOG STATUS")
         _write(server, table, changes)
         (checksum,) = server.query(f"SELECT SUM(id + total * 100 + CHAR_LENGTH(note)) FROM {table}")
         login = {"host": "127.0.0.1", "port": server.port, "user": server.user, "password": server.password}
-        stretch = {"file": file, "offset": offset, "changes": changes, "checksum": int(checksum)}
+        start = {"file": file, "offset": offset, "gtids": gtids.replace("\n", "")}
+        stretch = {**start, "changes": changes, "checksum": int(checksum)}
         job = Job(("from_binlog",), {**login, **stretch, "table": f"{server.database}.{table}", "lanes": 1})
         yield {name: _capture(name, job, changes, scratch) for name in (OURS, "debezium")}
     finally:
