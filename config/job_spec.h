@@ -72,6 +72,8 @@ struct StepSpec {
   bool broken = false;  ///< A mistake in it has been reported, so it cannot be planned.
   std::optional<WatermarkSpec> watermark;
   OutputMode output_mode = OutputMode::kChanges;
+  /// All of its rows come from sources with `reference = true`. Each run reads those whole, before any other source.
+  bool is_reference = false;
 };
 
 /// A job, whatever language it was written in.

@@ -17,6 +17,7 @@ struct Table {
   std::vector<std::string> primary_key;
   std::vector<std::vector<std::string>> unique_keys;
   std::string comment;
+  bool open = false;  // Its columns come from the data, and later rows may bring more.
 };
 
 using TablePtr = std::shared_ptr<const Table>;

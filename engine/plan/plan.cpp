@@ -493,7 +493,7 @@ class Planner {
 }  // namespace
 
 Plan MakePlan(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings,
-              const Recall& recall) {
+              const Recall& recall, const Lessons& /*lessons*/) {
   return Planner(job, registry, functions, warnings, /*wrong_elsewhere=*/false, recall).Make();
 }
 

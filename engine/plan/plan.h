@@ -40,8 +40,11 @@ struct PlanStep {
   bool yields_changes = false;
   bool only_looked_up = false;             // A source that is not started, and has no lanes.
   std::optional<WatermarkSpec> watermark;  // Of a source in a streaming job.
-  std::optional<size_t> timed_step;        // The transform whose output has that field, unless the source's does.
-  TablePtr earlier_input;                  // As in SinkRun.
+  std::optional<size_t> timed_step;  // The transform whose output has that field, unless the source's does.  TablePtr
+                                     // earlier_input;  // As in SinkRun.
+  bool is_reference = false;         // As in StepSpec.
+  std::optional<std::string>
+      lesson;  // The one that a transform with a Learner was constructed with, unless it had none.
 };
 
 /// A job that has passed every check that needs no connection.
@@ -53,15 +56,21 @@ struct Plan {
   bool replays = false;  // Its sources give dead letters, so its targets hold the job's rows from the first run on.
   std::string table_changes;  // The text of each TableChange that the run begins with.
   std::string halt;           // If not empty, why those stop the job.
+  /// The transforms, by step, that have yet to learn their columns. The plan then lacks all that follows them, and can
+  /// only be run as a survey.
+  std::vector<size_t> unlearnt;
 };
 
 /// By the stable name of a source.
 using Recall = std::function<Recollection(const std::string& source)>;
 
+/// The lessons of the transforms with a Learner, by their stable names.
+using Lessons = std::map<std::string, std::string>;
+
 /// Constructs each plugin, binds it to its input's schema and tells each source which fields are read.
 /// Throws one JobError with all the mistakes that it finds. `functions` must outlive the plan.
 Plan MakePlan(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings,
-              const Recall& recall = nullptr);
+              const Recall& recall = nullptr, const Lessons& lessons = {});
 
 /// The steps that take the rows of one of the step's tables.
 inline const std::vector<size_t>& ConsumersOf(const PlanStep& step, const Table* table) {

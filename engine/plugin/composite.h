@@ -20,6 +20,7 @@ struct NamedInput {
   TablePtr table;
   bool changes = false;
   const Source* source = nullptr;  // If it comes straight from a source of one table. Outlives the parts.
+  bool is_reference = false;       // As StepSpec::is_reference.
 };
 
 /// One step. It holds a transform or an operator.

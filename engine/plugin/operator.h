@@ -97,6 +97,8 @@ struct OperatorTraits {
   /// Its watermark is the machine's clock, and a row's time is the millisecond after Arrival::watermark.
   bool goes_by_clock = false;
   bool can_drop_late = false;
+  /// A checkpoint holds nothing of it, so a run may resume with another such operator, or without it.
+  bool transient = false;
 };
 
 /// A step that keeps state by key, behind an exchange and on threads of its own.

@@ -29,6 +29,7 @@ struct PluginContext {
   bool changes = false;       // Whether the input may hold updates and deletes.
   std::span<const TablePtr> all_inputs;  // The tables of the whole block, of which `input` is one.
   std::function<Recollection()> recall;  // For a source, if the plan is to resume. It reads the checkpoint.
+  std::string lesson;                    // For a transform with a Learner. Empty if no rows have been studied.
 };
 
 /// One kind of block in a job file. `create` throws JobError when the block is wrong.

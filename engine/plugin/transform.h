@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "engine/data/batch.h"
+#include "engine/plugin/learner.h"
 
 namespace etl {
 
@@ -42,6 +43,9 @@ class Transform {
 
   /// Another transform of the same input, if the block makes a second table of it.
   virtual std::unique_ptr<Transform> SideOutput() const { return nullptr; }
+
+  /// Null unless its columns come from the data, by way of PluginContext::lesson.
+  virtual std::unique_ptr<Learner> CreateLearner(const TablePtr& /*input*/) const { return nullptr; }
 };
 
 }  // namespace etl

@@ -3,6 +3,6 @@
 namespace etl::sql {
 
 /// Whose meaning a query has where they differ. InLong's is Flink's, but for a function that it brings along.
-enum class Dialect { kZeta, kFlink, kInLong };
+enum class Dialect { kZeta, kFlink, kInLong, kSpark };
 
 }  // namespace etl::sql

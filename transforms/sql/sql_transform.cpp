@@ -231,11 +231,13 @@ Plugin<Transform> SqlPlugin() {
   spec.Add("query", &O::query, "A `SELECT` over this step's inputs, each of which is a table by its name.")
       .Required()
       .Example("select id, upper(name) as name from people where age >= 18");
-  spec.Add("engine", &O::dialect, "Whose SQL it is: that of SeaTunnel's own engine, Flink's, or Flink's within InLong.")
+  spec.Add("engine", &O::dialect,
+           "Whose SQL it is: that of SeaTunnel's own engine, Flink's, Flink's within InLong, or Spark's.")
       .Choices({{"ZETA", sql::Dialect::kZeta},
                 {"INTERNAL", sql::Dialect::kZeta},
                 {"FLINK", sql::Dialect::kFlink},
-                {"INLONG", sql::Dialect::kInLong}});
+                {"INLONG", sql::Dialect::kInLong},
+                {"SPARK", sql::Dialect::kSpark}});
   spec.Add("column_names", &O::column_names,
            "A name for each column of the result, in place of those that the query gives.");
   spec.Add("state_ttl", &O::state_ttl,
