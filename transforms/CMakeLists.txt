@@ -7,13 +7,20 @@ pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.40)
 etl_add_library(
   etl_transforms
   SOURCES columns.cpp
+          compute.cpp
           data_validator.cpp
+          grok.cpp
+          grok_expansion.cpp
           json_path_transform.cpp
           names.cpp
           pick_columns.cpp
           regex_extract.cpp
           replace.cpp
           row_facts.cpp
+          schemaless/csv.cpp
+          schemaless/json.cpp
+          schemaless/key_value.cpp
+          schemaless/parsing.cpp
           split.cpp
           sql/binder/access_binder.cpp
           sql/binder/expression_binder.cpp
@@ -93,6 +100,7 @@ etl_add_library(
           sql/planner/join_lowering.cpp
           sql/planner/join_terms.cpp
           sql/planner/lowering.cpp
+          sql/planner/micro_batches.cpp
           sql/planner/names.cpp
           sql/planner/parts.cpp
           sql/planner/planner.cpp
@@ -101,6 +109,7 @@ etl_add_library(
           sql/planner/subquery_builder.cpp
           sql/query_text.cpp
           sql/stateful/aggregate.cpp
+          sql/stateful/micro_batch.cpp
           sql/stateful/window.cpp
           sql/stateful/accumulators/arithmetic.cpp
           sql/stateful/accumulators/call.cpp
@@ -121,6 +130,19 @@ etl_add_library(
           sql/stateful/windows/slice_worker.cpp
           sql/stateful/windows/slices.cpp
           sql/stateful/windows/clock_stamper.cpp
+          sql/binder/fields.cpp
+          sql/binder/spark_binder.cpp
+          sql/parser/spark_grammar.cpp
+          sql/parser/spark_names.cpp
+          sql/planner/spark_aggregates.cpp
+          sql/planner/spark_builder.cpp
+          sql/functions/spark/casts.cpp
+          sql/functions/spark/date_functions.cpp
+          sql/functions/spark/numeric_functions.cpp
+          sql/functions/spark/simple_date_format.cpp
+          sql/functions/spark/text_functions.cpp
+          sql/functions/spark/url_functions.cpp
+          sql/functions/spark/value_functions.cpp
   PUBLIC etl_engine
   PRIVATE absl::flat_hash_map absl::inlined_vector absl::time ICU::uc OpenSSL::Crypto PkgConfig::PCRE2 ZLIB::ZLIB)
 etl_compile_by_folder(etl_transforms)

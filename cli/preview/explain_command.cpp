@@ -127,6 +127,7 @@ std::string ExchangeKeyText(const Plan& plan, const PlanStep& step) {
 
 std::string StateText(const OperatorTraits& traits, JobMode mode) {
   if (mode == JobMode::kBatch) return "is kept until the input ends";
+  if (traits.transient) return "is in no checkpoint";
   if (traits.ttl_ms) return fmt::format("expires {} after its last write", DurationText(*traits.ttl_ms));
   if (!traits.grows_with.empty()) return "GROWS WITHOUT BOUND, with " + traits.grows_with;
   return "is freed as time passes";

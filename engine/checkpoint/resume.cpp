@@ -15,6 +15,8 @@
 namespace etl::checkpoint {
 namespace {
 
+bool SavesState(const PlanStep& step) { return step.keyed && !step.keyed->traits().transient; }
+
 std::vector<std::string> NamesMissingFrom(const std::vector<std::string>& known, std::vector<std::string> names) {
   std::erase_if(names, [&](const std::string& name) { return std::ranges::count(known, name) > 0; });
   return names;
@@ -83,6 +85,7 @@ void JudgeSinks(const Saved& saved, const std::map<std::string, SinkState>& sink
         "`etl-engine checkpoint rewind --to-epoch {} --abandon-pending`",
         name, change, manifest.epoch));
   }
+  if (manifest.epoch == 0) return;  // No sink has missed a row.
   for (const auto& [name, now] : sinks) {
     const SinkState* before = FindSink(manifest.sinks, name);
     if (std::ranges::count(saved.metadata.sinks, name) == 0) {
@@ -101,7 +104,7 @@ void JudgeSinks(const Saved& saved, const std::map<std::string, SinkState>& sink
 Metadata DescribeJob(const Plan& plan) {
   Metadata metadata{.streaming = plan.env.mode == JobMode::kStreaming};
   for (const PlanStep& step : plan.steps) {
-    if (step.source && !step.only_looked_up) metadata.sources.push_back(step.name);
+    if (step.source && !step.only_looked_up && !step.is_reference) metadata.sources.push_back(step.name);
     if (step.sink) metadata.sinks.push_back(step.name);
   }
   return metadata;
@@ -120,7 +123,7 @@ std::map<std::string, SinkState> DescribeSinks(const Plan& plan) {
 std::map<std::string, OperatorState> DescribeOperators(const Plan& plan) {
   std::map<std::string, OperatorState> operators;
   for (const PlanStep& step : plan.steps) {
-    if (step.keyed && !plan.replays) operators[step.name].signature = MaskSecrets(step.keyed->traits().signature);
+    if (SavesState(step) && !plan.replays) operators[step.name].signature = MaskSecrets(step.keyed->traits().signature);
   }
   return operators;
 }
@@ -183,7 +186,7 @@ std::string WhyStateCannotBeKept(const Manifest& manifest, const Plan& plan) {
   std::vector<size_t> empty;
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const PlanStep& step = plan.steps[index];
-    if (!step.keyed) continue;
+    if (!SavesState(step)) continue;
     const auto saved = manifest.operators.find(step.name);
     const bool fits = saved != manifest.operators.end() && StateFits(saved->second, {step.keyed->traits().signature});
     (fits ? kept : empty).push_back(index);

@@ -34,15 +34,17 @@ JobState::JobState(const Plan& plan, FileSystem& files, const checkpoint::Folder
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const PlanStep& step = plan.steps[index];
     if (!step.keyed) continue;
-    const checkpoint::OperatorState& before = saved.operators.at(step.name);
     Held& held = operators_[index];
-    held.saved = before.segments;
     held.emitted = std::make_unique<EmittedRows>(step);
     held.workers.resize(step.parallelism);
-    for (WorkerState& worker : held.workers) worker.watermark = before.watermark;
     stores += step.parallelism;
+    if (step.keyed->traits().transient) continue;
+    const checkpoint::OperatorState& before = saved.operators.at(step.name);
+    held.saved = before.segments;
+    for (WorkerState& worker : held.workers) worker.watermark = before.watermark;
     takes_cuts_ = takes_cuts_ || !held.saved.empty();  // The job may have lost its interval since.
   }
+  takes_cuts_ = takes_cuts_ && !saved.operators.empty();
   const std::string state_folder = takes_cuts_ && folder != nullptr ? folder->state_folder() : "";
   if (!state_folder.empty()) files.CreateFolders(state_folder);
   backend_ = state::MakeBackend(files, {.memory_bytes = plan.env.state_memory_bytes,
@@ -60,7 +62,8 @@ void JobState::StartRestoring(Errands& errands, const std::stop_token& failed) {
                                   .first_epoch = first_epoch_,
                                   .saved = held.saved,
                                   .ttl_ms = step.keyed->traits().ttl_ms,
-                                  .failed = failed};
+                                  .failed = failed,
+                                  .transient = step.keyed->traits().transient};
       errands.Start("the state of " + step.label, [this, &own = held.workers[worker], asked = std::move(options)] {
         own.store = backend_->Open(asked);
       });
@@ -79,6 +82,7 @@ void JobState::StartSaving(Errands& errands) {
 
 void JobState::Describe(checkpoint::Manifest& manifest) const {
   for (const auto& [index, held] : operators_) {
+    if (plan_.steps[index].keyed->traits().transient) continue;
     checkpoint::OperatorState& described = manifest.operators.at(plan_.steps[index].name);
     described.segments.clear();
     std::optional<int64_t> highest;  // Of the workers that have rows yet to give.

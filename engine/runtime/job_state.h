@@ -44,7 +44,7 @@ class EmittedRows final : public Split {
 /// The state of all the operators of a run, from one checkpoint to the next. It outlives the workers and the sinks.
 class JobState {
  public:
-  /// `folder` is null if the job has none. `saved` has an entry for each operator.
+  /// `folder` is null if the job has none. `saved` has an entry for each operator that is not transient.
   JobState(const Plan& plan, FileSystem& files, const checkpoint::Folder* folder, const checkpoint::Manifest& saved);
 
   /// Opens the stores, side by side.

@@ -16,6 +16,8 @@ KeyedSender::KeyedSender(const PlanStep& step, const EnvOptions& env, size_t por
       rows_by_worker_(inboxes_.size()) {
   const OperatorTraits& traits = step.keyed->traits();
   if (port < traits.keys.size()) key_ = traits.keys[port];
+  to_all_ = port > 0 && port >= traits.keys.size();
+  if (to_all_) return;
   // A dead letter needs its own record, and a row that goes by the clock has no time until it arrives.
   if (!traits.goes_by_clock && !(may_be_late_ && env.rejects_late_rows)) combiner_ = step.keyed->CreateCombiner();
 }
@@ -29,6 +31,10 @@ size_t KeyedSender::Send(const Batch& batch, const std::stop_token& failed, Time
   Inbox::Message message{.batch = rows,
                          .lease = budget_->Acquire(rows.RetainedBytes(), failed, &blocked),
                          .combined = combined.has_value()};
+  if (to_all_) {
+    for (Inbox* inbox : inboxes_) inbox->Push(index_, message);
+    return rows.size() * inboxes_.size();
+  }
   if (inboxes_.size() == 1) {
     inboxes_.front()->Push(index_, std::move(message));
   } else if (combined) {

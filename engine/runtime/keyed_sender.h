@@ -13,7 +13,8 @@
 
 namespace etl {
 
-/// One thread's end of the exchange in front of one port of an operator.
+/// One thread's end of the exchange in front of one port of an operator. A port after the last for which the operator
+/// lists a key gives its rows to every worker.
 class KeyedSender {
  public:
   /// `index` is its queue in each of the inboxes, which go by worker. They, the step and the budget must outlive it.
@@ -36,6 +37,7 @@ class KeyedSender {
   size_t feed_;
   size_t index_;
   std::vector<size_t> key_;
+  bool to_all_ = false;
   bool may_be_late_;
   std::unique_ptr<Combiner> combiner_;
   std::vector<Inbox*> inboxes_;

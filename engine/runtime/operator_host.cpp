@@ -60,7 +60,7 @@ OperatorHost::OperatorHost(RunState& run, JobState& job_state, Input input, std:
       traits_(head().step().keyed->traits()),
       kept_(job_state.worker(input_.step, input_.index)),
       emitted_(job_state.emitted(input_.step)),
-      takes_cuts_(job_state.takes_cuts()),
+      takes_cuts_(job_state.takes_cuts() && !traits_.transient),
       progress_(*run.replays),
       senders_(input_.senders),
       gave_final_rows_(kept_.watermark == kEndOfTime) {
@@ -76,6 +76,7 @@ void OperatorHost::Run() {
   const std::stop_token failed = control().failed();
   Enter(head());
   worker_ = head().step().keyed->CreateWorker(*this);
+  PassWaitingRows();
   if (!gave_final_rows_) AdvanceTo(kept_.watermark);
   while (true) {
     Announce();
@@ -110,6 +111,7 @@ void OperatorHost::Take(const Inbox::Message& message) {
     if (lowest.ms == kEndOfTime) return Finish();
     if (traits_.goes_by_clock) return;
     idle_ = lowest.idle;
+    settled_.idle = settled_.idle && idle_;
     AdvanceTo(lowest.ms);
   } else if (!message.batch.empty()) {
     if (gave_final_rows_) {
@@ -144,7 +146,7 @@ void OperatorHost::Finish() {
 }
 
 void OperatorHost::Announce() {
-  const Watermark own{ended_ ? kEndOfTime : watermark_, idle_};
+  const Watermark own = traits_.transient && !ended_ ? settled_ : Watermark{ended_ ? kEndOfTime : watermark_, idle_};
   // In a batch job only the end closes a window, so the clock must not pass for a watermark.
   if (env_.mode == JobMode::kStreaming || ended_) PassWatermark({Lagged(own.ms), own.idle, senders_.wakings()});
   if (std::exchange(announced_, own) == own) return;
@@ -153,6 +155,7 @@ void OperatorHost::Announce() {
 
 void OperatorHost::Checkpoint(Barrier barrier) {
   worker_->OnCheckpoint();
+  settled_ = {watermark_, idle_};
   if (takes_cuts_) kept_.cut = kept_.store->TakeCut(barrier.epoch);
   // A window that has been closed must not open again, whether the end of the input or a row's stamp closed it.
   kept_.watermark = env_.mode == JobMode::kStreaming ? std::max(watermark_, worker_->closed_until()) : watermark_;
@@ -178,7 +181,7 @@ void OperatorHost::Emit(std::vector<ColumnPtr> columns, size_t rows, std::vector
 /// A stamp tells the next operator how far this one has come, so it may not be ahead of any sender. An operator that
 /// waits for the watermark may still owe rows for that time, and so passes on none.
 void OperatorHost::Forward(const Batch& rows) {
-  const bool waits = traits_.can_drop_late || traits_.watermark_lag_ms != 0;
+  const bool waits = traits_.can_drop_late || traits_.watermark_lag_ms != 0 || traits_.transient;
   const int64_t limit = waits ? kBeginningOfTime : others_;
   size_t first = 0;
   while (first < rows.size() && rows.origin(first).watermark_ms <= limit) ++first;

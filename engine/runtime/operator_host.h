@@ -63,6 +63,8 @@ class OperatorHost final : public Chain, private OperatorContext {
   bool idle_ = false;
   bool ended_ = false;
   bool gave_final_rows_;  // In a batch job, perhaps in an earlier run. It then takes no more.
+  /// What a transient operator passes on: its watermark at the last checkpoint, since it may hold any later row.
+  Watermark settled_;
   std::optional<Watermark> announced_;
   state::Usage metered_;
 };

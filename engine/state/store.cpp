@@ -36,7 +36,7 @@ class LoggedStore final : public Store {
  public:
   LoggedStore(FileSystem& files, const BackendOptions& backend, Budget& budget, const StoreOptions& options)
       : files_(files),
-        folder_(backend.folder),
+        folder_(options.transient ? "" : backend.folder),
         id_(options.id),
         groups_(options.groups),
         context_{.budget = budget,

@@ -44,6 +44,7 @@ struct StoreOptions {
   std::vector<Segment> saved;
   std::optional<int64_t> ttl_ms;
   std::stop_token failed;  // Ends a long restore, with a RunError.
+  bool transient = false;  // It logs nothing, and takes no cut.
 };
 
 struct BackendOptions {

@@ -10,8 +10,10 @@
 #include "config/duration.h"
 #include "config/suggest.h"
 #include "engine/data/text.h"
+#include "transforms/columns.h"
 #include "transforms/plugins.h"
 #include "transforms/sql/binder/select_binder.h"
+#include "transforms/sql/dialect_option.h"
 #include "transforms/sql/functions/builtin.h"
 #include "transforms/sql/functions/stateful_docs.h"
 #include "transforms/sql/parser/parser.h"
@@ -22,12 +24,36 @@
 namespace etl::sql {
 namespace {
 
+enum class RowScope { kJob, kCheckpoint };
+
 struct SqlOptions {
   Located<std::string> query;
   Dialect dialect = Dialect::kZeta;
+  Located<std::vector<std::string>> input_names;
   std::vector<std::string> column_names;
+  RowScope scope = RowScope::kJob;
   std::optional<PositiveDuration> state_ttl;
 };
+
+OptionSpec<SqlOptions> SqlSpec() {
+  using O = SqlOptions;
+  OptionSpec<O> spec("Sql", "Computes, filters, groups, joins and ranks rows with a SQL query.");
+  spec.Add("query", &O::query, "A `SELECT` over this step's inputs, each of which is a table by its name.")
+      .Required()
+      .Example("select id, upper(name) as name from people where age >= 18");
+  DeclareDialect(spec, &O::dialect);
+  spec.Add("input_names", &O::input_names, "The name by which the query knows each input, in place of its table's.");
+  spec.Add("column_names", &O::column_names,
+           "A name for each column of the result, in place of those that the query gives.");
+  spec.Add("scope", &O::scope,
+           "In a streaming job, the rows that a query with state sees together: all, or those between two checkpoints.")
+      .Choices({{"job", RowScope::kJob}, {"checkpoint", RowScope::kCheckpoint}});
+  spec.Add("state_ttl", &O::state_ttl,
+           "In a streaming job, the query's state that no watermark frees is forgotten this long after its last write. "
+           "It takes the place of `state.ttl` in `env`.")
+      .Example("\"1 day\"");
+  return spec;
+}
 
 /// A block's query, parsed, and the names of its inputs.
 struct SqlBlock {
@@ -36,6 +62,12 @@ struct SqlBlock {
     for (const size_t input : context.step.inputs) {
       if (const std::string& name = context.job.steps[input].output; !name.empty()) input_names.push_back(name);
     }
+    const auto& [own_names, where] = options.input_names;
+    if (own_names.empty()) return;
+    RequireDistinct(options.input_names, "input_names");
+    if (own_names.size() != context.step.inputs.size())
+      throw JobError(where, "input_names needs one name for each input");
+    input_names = own_names;
   }
 
   bool IsInput(const Name& table) const { return planner::FindInput(input_names, table.text).has_value(); }
@@ -71,15 +103,15 @@ struct SqlBlock {
 };
 
 bool KeepsState(const StepSpec& step, const FunctionCatalog& functions) {
-  const Node* query = EqualsIgnoringCase(step.plugin, "Sql") ? step.options.Find("query") : nullptr;
-  const Node* engine = step.options.Find("engine");
-  const bool is_zeta =
-      engine == nullptr || EqualsIgnoringCase(engine->text(), "ZETA") || EqualsIgnoringCase(engine->text(), "INTERNAL");
+  if (!EqualsIgnoringCase(step.plugin, "Sql")) return false;
+  // That block reports its own mistakes.
   try {
-    return query != nullptr &&
-           !planner::AsStatelessSelect(ParseStatement(query->text(), is_zeta ? Dialect::kZeta : Dialect::kFlink).query,
-                                       functions);
-  } catch (const QueryError&) {  // That block reports it.
+    Warnings unheard;
+    const SqlOptions options = SqlSpec().Parse(step.options, unheard);
+    return !planner::AsStatelessSelect(ParseStatement(options.query.value, options.dialect).query, functions);
+  } catch (const JobError&) {
+    return false;
+  } catch (const QueryError&) {
     return false;
   }
 }
@@ -138,7 +170,7 @@ class SqlTransform : public Transform {
 class SqlComposite : public Composite {
  public:
   SqlComposite(SqlBlock block, const SqlOptions& options, const PluginContext& context)
-      : block_(std::move(block)), functions_(context.functions) {
+      : block_(std::move(block)), functions_(context.functions), scope_(options.scope) {
     const EnvOptions& env = context.job.env;
     if (env.mode == JobMode::kStreaming) {
       settings_.execution = {.streaming = true,
@@ -155,9 +187,16 @@ class SqlComposite : public Composite {
     block_.WarnOfShadowedFunctions(context);
   }
 
-  Expansion Expand(std::span<const NamedInput> inputs, OutputMode mode) const override {
+  Expansion Expand(std::span<const NamedInput> given, OutputMode mode) const override {
+    std::vector<NamedInput> inputs(given.begin(), given.end());
+    for (size_t index = 0; index < block_.input_names.size(); ++index) inputs[index].name = block_.input_names[index];
     planner::PlanSettings settings = settings_;
     settings.mode = mode;
+    if (settings.execution.streaming &&
+        (scope_ == RowScope::kCheckpoint || std::ranges::all_of(inputs, &NamedInput::is_reference))) {
+      settings.execution = {};
+      settings.in_micro_batches = true;
+    }
     return block_.query.Locating(
         [&] { return planner::PlanQuery(block_.statement.query, inputs, settings, functions_); });
   }
@@ -188,6 +227,7 @@ class SqlComposite : public Composite {
 
   SqlBlock block_;
   const FunctionCatalog& functions_;
+  RowScope scope_;
   planner::PlanSettings settings_;
 };
 
@@ -226,24 +266,7 @@ std::string TableOf(std::span<const BuiltinFunction> functions) {
 namespace etl {
 
 Plugin<Transform> SqlPlugin() {
-  using O = sql::SqlOptions;
-  OptionSpec<O> spec("Sql", "Computes, filters, groups, joins and ranks rows with a SQL query.");
-  spec.Add("query", &O::query, "A `SELECT` over this step's inputs, each of which is a table by its name.")
-      .Required()
-      .Example("select id, upper(name) as name from people where age >= 18");
-  spec.Add("engine", &O::dialect,
-           "Whose SQL it is: that of SeaTunnel's own engine, Flink's, Flink's within InLong, or Spark's.")
-      .Choices({{"ZETA", sql::Dialect::kZeta},
-                {"INTERNAL", sql::Dialect::kZeta},
-                {"FLINK", sql::Dialect::kFlink},
-                {"INLONG", sql::Dialect::kInLong},
-                {"SPARK", sql::Dialect::kSpark}});
-  spec.Add("column_names", &O::column_names,
-           "A name for each column of the result, in place of those that the query gives.");
-  spec.Add("state_ttl", &O::state_ttl,
-           "In a streaming job, the query's state that no watermark frees is forgotten this long after its last write. "
-           "It takes the place of `state.ttl` in `env`.")
-      .Example("\"1 day\"");
+  const OptionSpec<sql::SqlOptions> spec = sql::SqlSpec();
   Plugin<Transform> plugin = MakePlugin<Transform, sql::SqlTransform>(spec);
   plugin.compose = [spec](const PluginContext& context) { return sql::Compose(spec, context); };
   return plugin;
@@ -258,7 +281,9 @@ std::string RenderFunctionReference() {
     table += fmt::format("| `{}` | {} | `{}` |\n", doc.syntax, doc.summary, doc.example);
   }
   return table + "\n## Flink's functions\n\nIn [Flink's dialect](../flink-sql.md) these outrank those above.\n\n" +
-         sql::TableOf(sql::FlinkFunctions());
+         sql::TableOf(sql::FlinkFunctions()) +
+         "\n## Spark's functions\n\nIn [Spark's dialect](../spark-sql.md) these outrank those of the first table.\n\n" +
+         sql::TableOf(sql::SparkFunctions());
 }
 
 }  // namespace etl

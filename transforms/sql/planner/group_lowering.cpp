@@ -41,6 +41,13 @@ void Lowering::CheckWindow(const Pipe& pipe, const WindowStep& window) const {
   }
 }
 
+void Lowering::ForgetEventTimes(Pipe& pipe) const {
+  if (!settings_.in_micro_batches) return;
+  Table table = *pipe.table;
+  for (Field& field : table.columns) field.time = TimeRole::kNone;
+  pipe.table = std::make_shared<const Table>(std::move(table));
+}
+
 void Lowering::AssignWindows(Pipe& pipe, const WindowStep& window) {
   Stream input = parts_.Settle(pipe, IsSession(window));
   CheckWindow(pipe, window);
@@ -57,6 +64,7 @@ void Lowering::AssignWindows(Pipe& pipe, const WindowStep& window) {
     auto sessions =
         MakeSessionAssigner(input, pipe.Places(window.partition), SpecOver(pipe, window), settings_.execution);
     pipe = parts_.Add("sessions", pipe.sources, std::move(sessions), first, InOrder(window.bounds));
+    ForgetEventTimes(pipe);
   } else {
     std::unique_ptr<Transform> assigner = MakeWindowAssigner(SpecOver(pipe, window));
     Table output = Renamed(*assigner->Bind(input.table)->output(), first, InOrder(window.bounds));
@@ -125,6 +133,8 @@ Pipe Lowering::Aggregate(Pipe pipe, const AggregateStep& step, std::span<const A
   Pipe groups = parts_.Add("aggregate", pipe.sources, MakeAggregate(std::move(spec), columns_.functions()),
                            step.keys.size(), step.window ? InOrder(step.window->bounds) : std::vector<std::string>());
   if (window != nullptr) groups.windows = {*window};
+  if (step.keys.empty() && !step.window) give_without_rows_.insert(groups.sources[0]);
+  ForgetEventTimes(groups);
   return groups;
 }
 

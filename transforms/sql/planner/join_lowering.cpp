@@ -7,6 +7,7 @@
 #include "transforms/sql/parser/printer.h"
 #include "transforms/sql/planner/join_terms.h"
 #include "transforms/sql/planner/lowering.h"
+#include "transforms/sql/planner/micro_batches.h"
 #include "transforms/sql/query_error.h"
 
 namespace etl::sql::planner {
@@ -113,10 +114,14 @@ Pipe Lowering::LowerStep(const Relation& relation, const JoinStep& join, const C
   }
   for (const Expr& condition : terms.rest) spec.condition_texts.push_back(DescribeWhole(condition));
   spec.condition = parts_.MakeCondition(std::move(terms.rest), SideBySide(*pipes[0].table, pipes[1].table->columns));
+  const auto is_reference = [&](size_t side) { return AreReferences(pipes[side].sources, inputs_, parts_.added()); };
+  if (settings_.in_micro_batches && is_reference(0) != is_reference(1)) spec.reference_port = is_reference(0) ? 0 : 1;
+  const bool gives_without_rows = spec.reference_port && IsOuter(join.kind, *spec.reference_port);
   const bool by_window = spec.by_window;
   Pipe joined = parts_.Add("join", {pipes[0].sources[0], pipes[1].sources[0]}, MakeJoin(std::move(spec)),
                            pipes[0].items.size(), std::span(&join.mark, join.kind == JoinKind::kMark ? 1 : 0));
   if (by_window) joined.windows = JoinedWindows(pipes, *times, join.kind);
+  if (gives_without_rows) give_without_rows_.insert(joined.sources[0]);
   return joined;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "transforms/sql/planner/micro_batches.h"
 #include "transforms/sql/query_error.h"
 
 namespace etl::sql::planner {
@@ -23,12 +24,15 @@ void Widen(Table& table, const Table& other) {
 
 }  // namespace
 
-Expansion Lowering::Run(const Relation& relation, std::vector<NamedExpr> outputs) && {
+Expansion Lowering::Run(const Relation& relation, std::vector<NamedExpr> outputs, bool open) && {
   ColumnSet needed;
   for (const NamedExpr& output : outputs) AddColumnsOf(output.expr, needed);
   Pipe pipe = Lower(relation, needed);
   parts_.Project(pipe, std::move(outputs));
-  return {std::move(parts_).Finish(std::move(pipe), settings_.table_id, settings_.feeds_state), std::move(looked_up_)};
+  std::vector<Part> parts = std::move(parts_).Finish(std::move(pipe), settings_.table_id, settings_.feeds_state, open);
+  if (streaming()) RefuseReferences(parts, inputs_);
+  if (settings_.in_micro_batches) parts = RunInMicroBatches(std::move(parts), inputs_, give_without_rows_);
+  return {std::move(parts), std::move(looked_up_)};
 }
 
 Pipe Lowering::Lower(const Relation& relation, const ColumnSet& needed) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,9 +15,9 @@ namespace etl::sql::planner {
 class Lowering {
  public:
   Lowering(std::span<const NamedInput> inputs, const PlanSettings& settings, Columns& columns)
-      : inputs_(inputs), settings_(settings), columns_(columns), parts_(inputs.size(), columns.functions()) {}
+      : inputs_(inputs), settings_(settings), columns_(columns), parts_(inputs.size(), columns) {}
 
-  Expansion Run(const Relation& relation, std::vector<NamedExpr> outputs) &&;
+  Expansion Run(const Relation& relation, std::vector<NamedExpr> outputs, bool open) &&;
 
  private:
   // lowering.cpp
@@ -36,6 +37,8 @@ class Lowering {
   Pipe LowerStep(const Relation& relation, const AggregateStep& aggregate, const ColumnSet& needed);
   void CheckWindow(const Pipe& pipe, const WindowStep& window) const;
   void AssignWindows(Pipe& pipe, const WindowStep& window);
+  /// A batch's windows need no watermark, so their time must not pass for one in the stream after it.
+  void ForgetEventTimes(Pipe& pipe) const;
   Pipe Aggregate(Pipe pipe, const AggregateStep& step, std::span<const Aggregation> calls);
 
   // join_lowering.cpp
@@ -53,6 +56,7 @@ class Lowering {
   Columns& columns_;
   Parts parts_;
   std::vector<size_t> looked_up_;
+  std::set<size_t> give_without_rows_;  // As in RunInMicroBatches.
   int operators_above_ = 0;
 };
 

@@ -35,7 +35,8 @@ Table Renamed(Table table, size_t first, std::span<const std::string> names);
 /// anything twice. Throws QueryError.
 class Parts {
  public:
-  Parts(size_t inputs, const FunctionCatalog& functions) : inputs_(inputs), functions_(functions) {}
+  Parts(size_t inputs, const Columns& columns)
+      : inputs_(inputs), functions_(columns.functions()), blank_(columns.blank()) {}
 
   static Pipe Open(std::vector<size_t> sources, Table table, bool changes);
 
@@ -60,15 +61,18 @@ class Parts {
   /// Gives one boolean for each row of that table.
   std::shared_ptr<const Transform> MakeCondition(std::vector<Expr> conditions, Table input) const;
 
-  /// The arguments are as in PlanSettings.
-  std::vector<Part> Finish(Pipe pipe, const std::string& id, bool feeds_state) &&;
+  std::span<const Part> added() const { return parts_; }
+  /// `id` and `feeds_state` are as in PlanSettings, and `open` is as in Table.
+  std::vector<Part> Finish(Pipe pipe, const std::string& id, bool feeds_state, bool open) &&;
 
  private:
+  Select SelectOf(const Pipe& pipe) const;
   size_t Append(const std::string& kind, Part part);
   void AddSelect(Pipe& pipe, Select select, Table output);
 
   size_t inputs_;
   const FunctionCatalog& functions_;
+  Select blank_;
   std::vector<Part> parts_;
   std::map<std::string, int> counts_;  // Of the parts of each kind.
   int fillers_ = 0;

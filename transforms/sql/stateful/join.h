@@ -23,6 +23,9 @@ enum class JoinKind {
   kMark,  // Gives each left row once, with a boolean column "matched" that says whether any right row matches it.
 };
 
+/// Whether the rows of that side come out even if nothing matches them.
+bool IsOuter(JoinKind kind, size_t port);
+
 struct JoinSide {
   Stream input;
   std::vector<size_t> keys;  // Of the same types on both sides; perhaps none. A null in one matches nothing.
@@ -44,6 +47,8 @@ struct JoinSpec {
   std::vector<std::string> condition_texts;  // Its terms, without secrets. Saved matches hold only under these.
   std::optional<JoinInterval> interval;      // Only when streaming, and over inserts.
   bool by_window = false;                    // Likewise. The keys then include the window's bounds.
+  /// In a join of micro-batches, the side whose rows stay in the state at the end of each, to meet the next.
+  std::optional<size_t> reference_port;
   Execution execution;
 };
 

@@ -33,7 +33,13 @@ class IntervalWorker final : public JoinWorker {
     if (spec_.interval) {
       Expire(watermark);
     } else if (watermark == kEndOfTime) {
-      for (const size_t port : {kLeftPort, kRightPort}) Release(port, {});
+      for (const size_t port : {kLeftPort, kRightPort}) {
+        if (port != spec_.reference_port) {
+          Release(port, {});
+        } else if (outer(port)) {
+          ShowReference(port);
+        }
+      }
     }
     released_.Flush();
   }
@@ -86,7 +92,7 @@ class IntervalWorker final : public JoinWorker {
 
   void OnEnd(const Prober& prober) override {
     if (!outer(port_)) return;
-    if (prober.matchable && !Passed(prober)) {
+    if ((prober.matchable && !Passed(prober)) || port_ == spec_.reference_port) {
       Keep(prober, matched_);
     } else {
       EmitAlone(RowKind::kInsert, port_, matched_, 1);
@@ -115,12 +121,36 @@ class IntervalWorker final : public JoinWorker {
   void Release(size_t port, std::string_view head) {
     DrainSorted(side(port), {.prefix = head}, [&](std::span<const DrainedEntry> entries) {
       if (!outer(port)) return;
-      for (const DrainedEntry& entry : entries) {
-        const KeptRow kept = KeptRow::Parse({entry.key, entry.group}, entry.value);
-        EmitReleased(port, kept, true, kept.matches);
-        EmitReleased(port, kept, false, kept.copies - kept.matches);
-      }
+      for (const DrainedEntry& entry : entries) EmitOuter(port, KeptRow::Parse({entry.key, entry.group}, entry.value));
     });
+  }
+
+  /// Emits what Release would, but keeps the rows, as not yet matched.
+  void ShowReference(size_t port) {
+    std::vector<DrainedEntry> matched;
+    for (std::optional<std::string> next = ""; next; matched.clear()) {
+      const std::string from = *std::exchange(next, std::nullopt);
+      side(port).Scan("", from, [&](state::Key key, std::string_view value) {
+        if (matched.size() == kBatchRows) {
+          next = key.bytes;
+          return false;
+        }
+        const KeptRow kept = KeptRow::Parse(key, value);
+        EmitOuter(port, kept);
+        if (kept.matches > 0) matched.push_back({std::string(key.bytes), key.group, std::string(value)});
+        return true;
+      });
+      for (const DrainedEntry& entry : matched) {
+        KeptRow kept = KeptRow::Parse({entry.key, entry.group}, entry.value);
+        kept.matches = 0;
+        Save(port, kept);
+      }
+    }
+  }
+
+  void EmitOuter(size_t port, const KeptRow& kept) {
+    EmitReleased(port, kept, true, kept.matches);
+    EmitReleased(port, kept, false, kept.copies - kept.matches);
   }
 
   state::SortedMap& timers_;

@@ -46,7 +46,9 @@ TablePtr JoinedTable(const JoinSpec& spec, bool changes) {
     for (size_t column = 0; column < side.input.table->columns.size(); ++column) {
       Field& field = table.columns.emplace_back(side.input.table->columns[column]);
       field.nullable = field.nullable || IsOuter(spec.kind, 1 - port);
-      const bool timely = spec.by_window || (spec.interval && column == side.time_column);
+      // The watermark waits for the rows of its micro-batch, so a stream's time holds unless it is padded.
+      const bool meets_reference = spec.reference_port == 1 - port && !IsOuter(spec.kind, 1 - port);
+      const bool timely = spec.by_window || (spec.interval && column == side.time_column) || meets_reference;
       if (!timely || field.time != TimeRole::kEvent) field.time = TimeRole::kNone;
     }
   }
@@ -117,6 +119,11 @@ class JoinOperator final : public Operator {
 
 }  // namespace
 }  // namespace joins
+
+bool IsOuter(JoinKind kind, size_t port) {
+  if (kind == JoinKind::kFull) return true;
+  return port == joins::kLeftPort ? kind == JoinKind::kLeft || kind == JoinKind::kMark : kind == JoinKind::kRight;
+}
 
 std::unique_ptr<Operator> MakeJoin(JoinSpec spec) { return std::make_unique<joins::JoinOperator>(std::move(spec)); }
 

@@ -18,11 +18,6 @@ class KeptPairs final : public Split {
 
 }  // namespace
 
-bool IsOuter(JoinKind kind, size_t port) {
-  if (kind == JoinKind::kFull) return true;
-  return port == kLeftPort ? kind == JoinKind::kLeft || kind == JoinKind::kMark : kind == JoinKind::kRight;
-}
-
 KeptRow KeptRow::Parse(state::Key key, std::string_view value) {
   KeptRow row{.key = key};
   row.head_size = static_cast<size_t>(state::TakeSortable(value));

@@ -22,9 +22,6 @@
 
 namespace etl::sql::joins {
 
-/// Whether the rows of that side come out even if nothing matches them.
-bool IsOuter(JoinKind kind, size_t port);
-
 /// A row with its entry.
 struct KeptRow {
   static KeptRow Parse(state::Key key, std::string_view value);
