@@ -63,6 +63,7 @@ etl_add_library(
           formats/delimited/options.cpp
           formats/delimited/time_layout.cpp
           formats/exact_values.cpp
+          formats/json_census.cpp
           formats/json_converter.cpp
           formats/json_decoder.cpp
           formats/json_document.cpp
@@ -102,6 +103,8 @@ etl_add_library(
           runtime/job_state.cpp
           runtime/keyed_sender.cpp
           runtime/lane.cpp
+          runtime/study.cpp
+          runtime/waiting_room.cpp
           runtime/operator_host.cpp
           spool/batch_codec.cpp
           spool/spool.cpp
@@ -127,6 +130,7 @@ etl_add_library(
           state/spill_folder.cpp
           runtime/watermark_tracker.cpp
           runtime/sender_times.cpp
+          output/additions.cpp
           output/materializer.cpp
           output/rules.cpp
           output/updates.cpp

@@ -11,7 +11,7 @@
 
 namespace etl::file {
 
-enum class Compression { kNone, kGzip, kZstd };
+enum class Compression { kNone, kGzip, kZstd, kByName };  // The last only in reading.
 
 /// What the source and the sink have in common. Each declares the options of the formats for its own direction.
 struct FileOptions : FormatOptions {
@@ -22,11 +22,14 @@ struct FileOptions : FormatOptions {
 /// The caller may go on to refine `file_format_type`.
 template <class Options>
 auto DeclareFileOptions(OptionSpec<Options>& spec, std::string_view path_doc, std::string_view format_doc,
-                        bool path_required = true) {
-  if (auto path = spec.Add("path", &FileOptions::path, path_doc); path_required) path.Required();
-  spec.Add("compress_codec", &FileOptions::compression, "How each file is compressed.")
-      .Choices({{"none", Compression::kNone}, {"gzip", Compression::kGzip}, {"zstd", Compression::kZstd}})
+                        bool reads = false) {
+  if (auto path = spec.Add("path", &FileOptions::path, path_doc); !reads) path.Required();
+  auto codec = spec.Add("compress_codec", &FileOptions::compression,
+                        reads ? "How each file is compressed. `auto` goes by its extension, `.gz` or `.zst`."
+                              : "How each file is compressed.");
+  codec.Choices({{"none", Compression::kNone}, {"gzip", Compression::kGzip}, {"zstd", Compression::kZstd}})
       .Unsupported({"lzo", "snappy", "lz4", "zlib", "brotli"});
+  if (reads) codec.Choices({{"auto", Compression::kByName}});
   spec.Add("row_delimiter", &FileOptions::row_delimiter, "What ends each record in the formats that are text.");
   for (const std::string_view key : {"sheet_*", "xml_*"}) spec.Ignore(key, "it applies to a format that is refused");
   return DeclareFormatName(spec, "file_format_type", format_doc);

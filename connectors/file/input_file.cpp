@@ -41,7 +41,8 @@ FileIdentity IdentityOf(const struct statx& status) {
           (status.stx_mask & STATX_BTIME) != 0 ? Nanoseconds(status.stx_btime) : 0};
 }
 
-void CollectFiles(const std::string& path, const std::string& name, bool recursive, std::vector<InputFile>& files) {
+void CollectFiles(const std::string& path, const std::string& name, const ListingRules& rules,
+                  std::vector<InputFile>& files) {
   struct statx status{};
   if (::statx(AT_FDCWD, path.c_str(), 0, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
     // An entry that went while its folder was being listed is no fault, but a broken link is.
@@ -49,15 +50,16 @@ void CollectFiles(const std::string& path, const std::string& name, bool recursi
     FailWithErrno(path);
   }
   if (S_ISDIR(status.stx_mode)) {
-    if (!recursive && !name.empty()) return;
+    if (!name.empty() && !rules.enters(name)) return;
     const std::string path_lead = path.ends_with('/') ? path : path + '/';
     const std::string name_lead = name.empty() ? "" : name + '/';
     for (const std::string& entry : LocalFileSystem().List(path)) {
       if (entry.starts_with('.') || entry == "_SUCCESS") continue;
-      CollectFiles(path_lead + entry, name_lead + entry, recursive, files);
+      CollectFiles(path_lead + entry, name_lead + entry, rules, files);
     }
     return;
   }
+  if (!rules.takes(path)) return;
   if (!S_ISREG(status.stx_mode)) {
     throw RunError(
         CannotRead(path, "it is a pipe or a device, which cannot be split or resumed; save the input to a file first"));
@@ -97,8 +99,13 @@ std::string InputFile::Describe(int64_t position) const {
 }
 
 std::vector<InputFile> FindInputFiles(const std::string& path, bool recursive) {
+  return FindInputFiles(path, {.enters = [&](const std::string& /*name*/) { return recursive; },
+                               .takes = [](const std::string& /*path*/) { return true; }});
+}
+
+std::vector<InputFile> FindInputFiles(const std::string& path, const ListingRules& rules) {
   std::vector<InputFile> files;
-  CollectFiles(path, "", recursive, files);
+  CollectFiles(path, "", rules, files);
   return files;
 }
 

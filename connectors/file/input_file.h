@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -45,6 +46,12 @@ class FileMoved : public RunError {
 /// The file at `path`, or the files below it in the order of their names, less hidden ones and _SUCCESS.
 /// Throws RunError if something there is missing, or is neither a file nor a folder.
 std::vector<InputFile> FindInputFiles(const std::string& path, bool recursive = true);
+
+struct ListingRules {
+  std::function<bool(const std::string& name)> enters;  // A folder, by its path below the one that is listed.
+  std::function<bool(const std::string& path)> takes;   // Anything else. What it does not take is no fault.
+};
+std::vector<InputFile> FindInputFiles(const std::string& path, const ListingRules& rules);
 
 /// Reads a file at any offset. A failure throws RunError: FileMoved if the file is gone, replaced or cut short.
 class FileReader {

@@ -50,11 +50,16 @@ void ProbeOutput(const SinkSettings& settings, bool resumes, Findings& findings)
   Finding folder = ProbeFolder(settings.path);
   const bool applies_save_modes = !resumes && folder.verdict == Finding::Verdict::kFine;
   Attempt(findings, [&] {
-    if (applies_save_modes) CheckSaveModes(settings, LocalFileSystem());
+    const std::string path = FolderWith(settings, settings.folders.NewSubfolder());
+    const bool is_skipped = applies_save_modes && !CheckSaveModes(settings, path, LocalFileSystem());
     findings.push_back(std::move(folder));
-    if (!applies_save_modes || !settings.empties_folder() || !HoldsFiles(LocalFileSystem(), settings.path)) return;
+    if (is_skipped) {
+      findings.push_back(
+          Doubtful(fmt::format("by its save mode, a run would write nothing to {}, which holds files", path)));
+    }
+    if (!applies_save_modes || !settings.empties_folder() || !HoldsFiles(LocalFileSystem(), path)) return;
     findings.push_back(
-        Doubtful(fmt::format("a run would delete the files in {}, since {}", settings.path,
+        Doubtful(fmt::format("a run would delete the files in {}, since {}", path,
                              settings.data_mode == DataSaveMode::kDrop ? "data_save_mode is DROP_DATA"
                                                                        : "schema_save_mode is RECREATE_SCHEMA")));
   });

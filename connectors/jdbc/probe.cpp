@@ -310,6 +310,12 @@ class TargetProbe {
       case DataSaveMode::kMustBeEmpty:
         RequireEmptyTable(*connection_, settings_);
         break;
+      case DataSaveMode::kSkipUnlessEmpty:
+        if (SkipsTable(*connection_, settings_)) {
+          findings_.push_back(
+              Doubtful("by its save mode, a run would write nothing to " + table_ + ", which has rows"));
+        }
+        break;
     }
   }
 

@@ -132,6 +132,10 @@ OptionSpec<SinkOptions> SinkOptionSpec() {
   spec.Add("tableSuffix", &O::table_suffix, "Text to put after the table's name.");
   spec.Add("primary_keys", &O::primary_keys,
            "The columns that identify a row; by default the input's primary key, or its first unique key.");
+  spec.Add(
+      "use_input_keys", &O::uses_input_keys,
+      "If false, the input's keys are ignored: without primary_keys, rows are inserted and a new table has no key.");
+  output::DeclareResultLogOptions(spec);
   spec.Add("enable_upsert", &O::enable_upsert,
            "If false, a new row is inserted, and is a bad one if its key exists. Updates and deletes still apply.");
   spec.Add("support_upsert_by_insert_only", &O::insert_only,
@@ -161,7 +165,8 @@ OptionSpec<SinkOptions> SinkOptionSpec() {
       .Choices({{"APPEND_DATA", DataSaveMode::kAppend},
                 {"DROP_DATA", DataSaveMode::kDropData},
                 {"CUSTOM_PROCESSING", DataSaveMode::kCustomSql},
-                {"ERROR_WHEN_DATA_EXISTS", DataSaveMode::kMustBeEmpty}});
+                {"ERROR_WHEN_DATA_EXISTS", DataSaveMode::kMustBeEmpty},
+                {"SKIP_WHEN_DATA_EXISTS", DataSaveMode::kSkipUnlessEmpty}});
   spec.Add("custom_sql", &O::custom_sql, "A statement to run for each table before the first row.")
       .RequiredWhen(&O::data_save_mode, DataSaveMode::kCustomSql);
   spec.Add(
@@ -193,7 +198,11 @@ Settings ResolveSettings(SinkOptions options, const Table& input, Warnings& warn
   if (options.password) settings.endpoint.password = *options.password;
   settings.options = std::move(options);
   SinkOptions& given = settings.options;
-  ResolveTable(input, kinds, settings);
+  if (given.uses_input_keys && !given.appends_results) {
+    ResolveTable(input, kinds, settings);
+  } else {
+    ResolveTable({.id = input.id, .columns = input.columns}, kinds, settings);
+  }
 
   if (!TrimBlanks(given.query.value).empty()) {
     given.query.value = FillPlaceholders(given.query, input);

@@ -12,15 +12,16 @@
 #include "connectors/jdbc/sql_text.h"
 #include "connectors/jdbc/statement.h"
 #include "engine/data/table.h"
+#include "engine/output/sink_input.h"
 
 namespace etl::jdbc {
 
 enum class SchemaSaveMode { kCreateIfMissing, kRecreate, kMustExist, kIgnore };
-enum class DataSaveMode { kAppend, kDropData, kCustomSql, kMustBeEmpty };
+enum class DataSaveMode { kAppend, kDropData, kCustomSql, kMustBeEmpty, kSkipUnlessEmpty };
 enum class NameCase { kOriginal, kUpper, kLower };
 
 /// The sink's block as it is written.
-struct SinkOptions : LoginOptions {
+struct SinkOptions : LoginOptions, output::ResultLogOptions {
   Located<std::string> query;
   bool generate_sink_sql = false;
   Located<std::string> database;
@@ -29,6 +30,7 @@ struct SinkOptions : LoginOptions {
   std::string table_prefix;
   std::string table_suffix;
   Located<std::vector<std::string>> primary_keys;
+  bool uses_input_keys = true;
   bool enable_upsert = true;
   bool insert_only = false;
   NameCase name_case = NameCase::kOriginal;

@@ -18,6 +18,7 @@
 #include "engine/exactly_once/transactions.h"
 #include "engine/log.h"
 #include "engine/output/sink_input.h"
+#include "engine/output/skipping.h"
 #include "engine/run_error.h"
 
 namespace etl {
@@ -33,6 +34,7 @@ SinkOptions WithDeadLetterDefaults(SinkOptions options, const PluginContext& con
     if (given) throw JobError(context.step.where, fmt::format("dead letters cannot take {}: {}", option, harm));
   };
   refuse_if(!TrimBlanks(options.query.value).empty(), "a query", "a replay could not read them back; name a table");
+  refuse_if(options.data_save_mode == DataSaveMode::kSkipUnlessEmpty, "this data_save_mode", "it could drop letters");
   refuse_if(!options.primary_keys.value.empty(), "primary_keys", "one letter could replace another");
   constexpr std::string_view kEmpties = "it could remove letters that wait for a replay";
   refuse_if(options.schema_save_mode == SchemaSaveMode::kRecreate, "this schema_save_mode", kEmpties);
@@ -85,6 +87,7 @@ class JdbcSink final : public Sink {
         tables_(std::ssize(context.all_inputs)),
         name_(settings_.endpoint.Describe() +
               (settings_.query ? "" : ", table " + Excerpt(settings_.table_name.ToString()))) {
+    if (settings_.options.data_save_mode == DataSaveMode::kSkipUnlessEmpty) output::RequireOneEpoch(context);
     const std::vector<Endpoint> others = ExactlyOnceEndpoints(context.job);
     // SQLite has one writer, so beside an exactly-once sink this one can only write in the same transaction.
     const auto same_file = [&](const Endpoint& other) { return IsSameSqliteFile(settings_.endpoint, other); };
@@ -140,6 +143,10 @@ class JdbcSink final : public Sink {
   Routing Open(const SinkRun& run, const Decided& decided) override {
     const WritePlan plan = Inspect(run);
     if (!plan.warning.empty()) LogWarning("{} {}", name_, plan.warning);
+    if (skips_) {
+      LogWarning("{} has rows, so by its save mode nothing is written to it", name_);
+      return {};
+    }
     if (path_.changes) path_.changes->newcomers().Load(run, plan.statement.sql);
     Routing routing = Route(plan, run.parallelism);
     const SinkOptions& options = settings_.options;
@@ -165,6 +172,7 @@ class JdbcSink final : public Sink {
   }
 
   std::unique_ptr<SinkWriter> CreateWriter(int index, RowContext& context) override {
+    if (skips_) return std::make_unique<output::SkippingWriter>(context);
     std::unique_ptr<SinkWriter> writer =
         transactions_ ? transactions_->CreateWriter(index, context) : CreatePooledWriter(context);
     if (!path_.changes) return writer;
@@ -226,6 +234,7 @@ class JdbcSink final : public Sink {
       } else {
         if (run.earlier_input) FollowColumnChanges(*connection, settings_, *run.earlier_input, *input_);
         plan = PlanWrites(settings_, OpenTable(*connection, settings_, run.resumes, accept), run.sink_id);
+        skips_ = !run.resumes && SkipsTable(*connection, settings_);
       }
       path_.statement = std::make_shared<const Statement>(plan.statement);
       if (plan.changes) path_.changes = std::make_shared<ChangeApplier>(*plan.changes, path_.statement);
@@ -288,6 +297,7 @@ class JdbcSink final : public Sink {
   bool minds_neighbours_ = false;       // Whether it, or another sink that may write to its database, is.
 
   // Set by Open.
+  bool skips_ = false;
   WritePath path_;
   std::shared_ptr<ConnectionPool> pool_;
   bool contends_ = false;  // Whether its writers could wait for each other.

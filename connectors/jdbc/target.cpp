@@ -301,11 +301,17 @@ class WritePlanner {
   WritePlan plan_;
 };
 
+bool HasRows(Connection& connection, const Settings& settings) {
+  const std::string table = QuoteName(settings.endpoint.dialect, settings.table_name);
+  return !connection.Execute(fmt::format("SELECT 1 FROM {} LIMIT 1", table)).empty();
+}
+
 void ApplyDataSaveMode(Connection& connection, const Settings& settings) {
   const Dialect dialect = settings.endpoint.dialect;
   const std::string table = QuoteName(dialect, settings.table_name);
   switch (settings.options.data_save_mode) {
     case DataSaveMode::kAppend:
+    case DataSaveMode::kSkipUnlessEmpty:
       break;
     case DataSaveMode::kDropData:
       connection.Execute((dialect == Dialect::kSqlite ? "DELETE FROM " : "TRUNCATE TABLE ") + table);
@@ -343,6 +349,10 @@ TableInfo OpenTable(Connection& connection, const Settings& settings, bool resum
   return *std::move(table);
 }
 
+bool SkipsTable(Connection& connection, const Settings& settings) {
+  return settings.options.data_save_mode == DataSaveMode::kSkipUnlessEmpty && HasRows(connection, settings);
+}
+
 void RequireCreatingMode(const Settings& settings) {
   const SchemaSaveMode mode = settings.options.schema_save_mode;
   if (mode == SchemaSaveMode::kCreateIfMissing || mode == SchemaSaveMode::kRecreate) return;
@@ -350,9 +360,7 @@ void RequireCreatingMode(const Settings& settings) {
 }
 
 void RequireEmptyTable(Connection& connection, const Settings& settings) {
-  const std::string table = QuoteName(settings.endpoint.dialect, settings.table_name);
-  if (connection.Execute(fmt::format("SELECT 1 FROM {} LIMIT 1", table)).empty()) return;
-  throw TableError(settings, "has rows, and data_save_mode is ERROR_WHEN_DATA_EXISTS");
+  if (HasRows(connection, settings)) throw TableError(settings, "has rows, which the save mode forbids");
 }
 
 void CheckTransactions(const Settings& settings, const TableInfo& table, bool exactly_once) {

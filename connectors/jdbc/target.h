@@ -28,6 +28,9 @@ struct WritePlan {
 TableInfo OpenTable(Connection& connection, const Settings& settings, bool resumes,
                     const std::function<void(const TableInfo&)>& accept);
 
+/// Whether the save mode has the sink write nothing, since the table has rows.
+bool SkipsTable(Connection& connection, const Settings& settings);
+
 // The checks of a start, which change nothing. Each throws RunError.
 
 /// For a table that is missing.

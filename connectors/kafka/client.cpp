@@ -122,7 +122,7 @@ rd_kafka_t* NewHandle(rd_kafka_type_t type, Handle<rd_kafka_conf_t> conf, const 
 
   char error[512];
   rd_kafka_t* const handle = rd_kafka_new(type, conf.get(), error, sizeof error);
-  if (!handle) throw RunError(fmt::format("librdkafka refuses kafka.config: {}", error));
+  if (!handle) throw RunError(fmt::format("librdkafka refuses the properties: {}", error));
   std::ignore = conf.release();  // The client owns it now.
   return handle;
 }

@@ -56,14 +56,14 @@ void PassOn(const Property& property, ClientSettings& settings, Warnings& warnin
   }
   const PropertyCheck check = CheckProperty(key, value);
   if (!check.known && IsSecurityKey(key)) {
-    throw JobError(property.where, fmt::format("kafka.config has the security setting {}, which librdkafka cannot "
-                                               "honour; check its spelling, or remove it",
-                                               Excerpt(key)));
+    throw JobError(property.where,
+                   fmt::format("librdkafka cannot honour the security setting {}; check its spelling, or remove it",
+                               Excerpt(key)));
   }
   if (!check.known) {
-    warnings.Add(property.where, fmt::format("kafka.config: librdkafka has no {}, so it has no effect", Excerpt(key)));
+    warnings.Add(property.where, fmt::format("librdkafka has no property {}, so it has no effect", Excerpt(key)));
   } else if (!check.problem.empty()) {
-    throw JobError(property.where, fmt::format("kafka.config: {}: {}", property.key, check.problem));
+    throw JobError(property.where, fmt::format("the property {}: {}", property.key, check.problem));
   } else {
     settings.properties[key] = value;
   }
@@ -105,7 +105,7 @@ ClientSettings TranslateClientSettings(const Located<std::string>& servers, Prop
   const Location where = config.empty() ? servers.where : config.front().where;
   for (const std::string_view key : {"bootstrap.servers", "metadata.broker.list"}) {
     if (const auto given = TakeProperty(config, key)) {
-      warnings.Add(given->where, fmt::format("kafka.config: {} yields to the option bootstrap.servers", key));
+      warnings.Add(given->where, fmt::format("the property {} yields to the option bootstrap.servers", key));
     }
   }
   TranslateSecurity(config, settings, warnings);

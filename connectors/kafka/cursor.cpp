@@ -62,7 +62,11 @@ Cursor StartRule::Apply(const PartitionId& partition, std::optional<int64_t> gro
   if (mode == StartMode::kEarliest) return {From::kFirst};
   if (mode == StartMode::kLatest) return {From::kEnd};
   if (mode == StartMode::kTimestamp) return {From::kTime, timestamp};
-  if (!UsesGroupOffset(partition)) return {From::kOffset, offsets.at(partition)};
+  if (!UsesGroupOffset(partition)) {
+    const int64_t offset = offsets.at(partition);
+    if (offset >= 0) return {From::kOffset, offset};
+    return {offset == kFirstOffset ? From::kFirst : From::kEnd};
+  }
   if (group_offset) return {From::kOffset, *group_offset};
   if (reset == OffsetReset::kNone) {
     throw RunError(

@@ -54,9 +54,12 @@ enum class OffsetReset { kLatest, kEarliest, kNone };
 
 /// Where a job with no checkpoint begins, in the topics of one table.
 struct StartRule {
+  static constexpr int64_t kFirstOffset = -2;
+  static constexpr int64_t kEndOffset = -1;
+
   StartMode mode = StartMode::kGroupOffsets;
   int64_t timestamp = 0;
-  std::map<PartitionId, int64_t> offsets;
+  std::map<PartitionId, int64_t> offsets;  ///< Each may be one of those two.
   OffsetReset reset = OffsetReset::kLatest;
   std::optional<int64_t> end_timestamp;  ///< Only in a batch job.
 

@@ -64,7 +64,9 @@ class KafkaSource final : public Source, public ResumptionProbe {
 
   std::unique_ptr<SourceReader> CreateReader(int lane, RowContext& context) override {
     const FetchSize fetch_size(prefetch_bytes_ / reading_lanes_, settings_.max_fetch_bytes);
-    return std::make_unique<LaneReader>(settings_, *tracker_, lane, fetch_size, tables_, keep_records_, context);
+    const auto share = static_cast<size_t>(
+        std::max<int64_t>(settings_.records_per_checkpoint.value_or(INT64_MAX) / reading_lanes_, 1));
+    return std::make_unique<LaneReader>(settings_, *tracker_, lane, fetch_size, tables_, keep_records_, share, context);
   }
 
   void OnCheckpoint(const Positions& positions, bool last) override { tracker_->CommitToGroup(positions, last); }

@@ -37,7 +37,8 @@ bool IsPassing(rd_kafka_resp_err_t error) {
 }  // namespace
 
 LaneReader::LaneReader(const SourceSettings& settings, PartitionTracker& tracker, int lane, const FetchSize& fetch_size,
-                       std::span<const SourceTable> tables, bool keep_records, RowContext& context)
+                       std::span<const SourceTable> tables, bool keep_records, size_t records_per_epoch,
+                       RowContext& context)
     : settings_(settings),
       tracker_(tracker),
       lane_(lane),
@@ -46,6 +47,7 @@ LaneReader::LaneReader(const SourceSettings& settings, PartitionTracker& tracker
       decoder_(&decoders_.front()),
       batch_rows_(settings.max_batch_rows),
       keep_records_(keep_records),
+      records_per_epoch_(records_per_epoch),
       context_(context),
       tally_(context) {}
 
@@ -108,6 +110,7 @@ void LaneReader::Wake() {
 }
 
 Positions LaneReader::Snapshot() {
+  epoch_records_ = 0;
   Positions positions;
   for (const Reading& reading : readings_)
     positions[reading.partition->id.Name()] = tracker_.PositionOf(reading.cursor);
@@ -149,16 +152,17 @@ void LaneReader::Wait(Deadline deadline) {
   const Deadline now = Clock::now();
   const auto wait = std::chrono::ceil<std::chrono::milliseconds>(std::clamp(deadline, now, now + kLongestWait) - now);
   std::unique_lock lock(mutex_);
-  if (!fetcher_) on_wake_.wait_for(lock, wait, [&] { return woken_; });
+  const bool wants_records = fetcher_ && epoch_records_ < records_per_epoch_;
+  if (!wants_records) on_wake_.wait_for(lock, wait, [&] { return woken_; });
   const bool woken = std::exchange(woken_, false);
   lock.unlock();
-  if (fetcher_) fetcher_->Wait(woken ? 0 : static_cast<int>(wait.count()));
+  if (wants_records) fetcher_->Wait(woken ? 0 : static_cast<int>(wait.count()));
 }
 
 /// Decodes what has been fetched, up to one batch. Returns how many records and events that was.
 size_t LaneReader::Drain() {
   size_t taken = 0;
-  while (fetcher_ && !stale_ && taken < batch_rows_ && !decoder_->full()) {
+  while (fetcher_ && !stale_ && taken < batch_rows_ && epoch_records_ < records_per_epoch_ && !decoder_->full()) {
     const rd_kafka_message_t* const message = fetcher_->Next();
     if (!message) break;
     ++taken;
@@ -175,6 +179,7 @@ size_t LaneReader::Drain() {
       break;
     }
     if (message->offset < reading->cursor.end.value_or(INT64_MAX)) Decode(*reading, *message);
+    ++epoch_records_;
     Advance(*reading, message->offset + 1, *message);
   }
   tally_.Report();

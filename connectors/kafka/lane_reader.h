@@ -21,7 +21,7 @@ namespace etl::kafka {
 class LaneReader final : public SourceReader {
  public:
   LaneReader(const SourceSettings& settings, PartitionTracker& tracker, int lane, const FetchSize& fetch_size,
-             std::span<const SourceTable> tables, bool keep_records, RowContext& context);
+             std::span<const SourceTable> tables, bool keep_records, size_t records_per_epoch, RowContext& context);
 
   std::optional<Batch> Read(Deadline deadline) override;
   void LimitBatch(size_t rows) override { batch_rows_ = std::min(rows, settings_.max_batch_rows); }
@@ -54,6 +54,8 @@ class LaneReader final : public SourceReader {
   MessageDecoder* decoder_;              // Of the batch being read, which has one table.
   size_t batch_rows_;
   const bool keep_records_;
+  const size_t records_per_epoch_;
+  size_t epoch_records_ = 0;  // Taken since the last Snapshot.
   RowContext& context_;
   RecordTally tally_;
   std::string kept_;

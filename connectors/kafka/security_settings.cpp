@@ -130,10 +130,10 @@ class SecurityTranslator {
       Login(*jaas, by_password);
     } else if (settings_.Get("security.protocol").starts_with("SASL")) {
       if (!mechanism && !Has("sasl.kerberos.principal")) {
-        throw JobError(protocol_where_, "SASL needs sasl.mechanism in kafka.config, such as PLAIN");
+        throw JobError(protocol_where_, "SASL needs the property sasl.mechanism, such as PLAIN");
       }
       if (by_password && !(Has("sasl.username") && Has("sasl.password"))) {
-        throw JobError(mechanism->where, fmt::format("sasl.mechanism {} needs sasl.jaas.config in kafka.config, with "
+        throw JobError(mechanism->where, fmt::format("sasl.mechanism {} needs the property sasl.jaas.config, with "
                                                      "a username and a password",
                                                      name));
       }
@@ -156,7 +156,7 @@ class SecurityTranslator {
   }
 
   [[noreturn]] static void FailBoth(const Property& given, std::string_view other) {
-    throw JobError(given.where, fmt::format("kafka.config has both {} and {}; keep one", given.key, other));
+    throw JobError(given.where, fmt::format("the properties {} and {} are both given; keep one", given.key, other));
   }
 
   void RefuseBeside(const Property& given, std::initializer_list<std::string_view> others) const {

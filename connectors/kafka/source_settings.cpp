@@ -41,7 +41,9 @@ std::map<PartitionId, int64_t> ReadStartOffsets(const Located<Properties>& offse
                                               "for a topic that this source reads",
                                               Excerpt(entry.key)));
     }
-    result[*partition] = WholeNumber(entry, 0);
+    result[*partition] = EqualsIgnoringCase(entry.value, "earliest") ? StartRule::kFirstOffset
+                         : EqualsIgnoringCase(entry.value, "latest") ? StartRule::kEndOffset
+                                                                     : WholeNumber(entry, 0);
   }
   return result;
 }
@@ -52,18 +54,18 @@ void TakeConsumerKeys(Properties& config, SourceSettings& settings, Warnings& wa
   for (const std::string_view key : kIdleConsumerKeys) take(key);
   for (const std::string_view key : kManagedConsumerKeys) {
     if (const auto given = take(key)) {
-      warnings.Add(given->where, fmt::format("kafka.config: {} has no effect, since the engine sets it", key));
+      warnings.Add(given->where, fmt::format("the property {} has no effect, since the engine sets it", key));
     }
   }
   for (const std::string_view key : {"enable.auto.commit", "auto.commit.enable", "enable.auto.offset.store"}) {
     if (const auto given = take(key); given && !EqualsIgnoringCase(given->value, "false")) {
-      warnings.Add(given->where, fmt::format("kafka.config: {} stays off, since it would commit rows that no sink has "
+      warnings.Add(given->where, fmt::format("the property {} stays off, since it would commit rows that no sink has "
                                              "stored; the group's offsets follow the checkpoints",
                                              key));
     }
   }
   if (const auto given = take("group.id"); given && given->value != settings.group) {
-    warnings.Add(given->where, "kafka.config: group.id has no effect, as in SeaTunnel; set the option consumer.group");
+    warnings.Add(given->where, "the property group.id has no effect, as in SeaTunnel; set the option consumer.group");
   }
   if (const auto given = take("auto.offset.reset")) {
     for (StartRule& start : settings.starts) start.reset = ReadOffsetReset(*given);
@@ -134,7 +136,8 @@ void DeclareTableOptions(OptionSpec<O>& spec) {
       .RequiredWhen(&O::start_mode, StartMode::kTimestamp)
       .Range(0, std::numeric_limits<int64_t>::max());
   spec.Add("start_mode.offsets", &O::start_offsets,
-           "The first offset to read in each partition. A partition left out starts as with `group_offsets`.")
+           "The first offset to read in each partition, or `earliest` or `latest`. A partition left out starts as with "
+           "`group_offsets`.")
       .RequiredWhen(&O::start_mode, StartMode::kSpecificOffsets)
       .Example(R"({ "orders-0" = 5 })");
   spec.Add("start_mode.end_timestamp", &O::end_timestamp,
@@ -197,6 +200,9 @@ OptionSpec<SourceOptions> SourceOptionSpec() {
            "and reads them after a restart.");
   spec.Add("fail_on_data_loss", &O::fail_on_data_loss,
            "Whether the job stops when Kafka has deleted records that it has yet to read.");
+  spec.Add("max_records_per_checkpoint", &O::records_per_checkpoint,
+           "The most records that a streaming job reads between two checkpoints. Each lane has an equal share.")
+      .Range(1, std::numeric_limits<int64_t>::max());
   spec.Add("unavailable.timeout-millis", &O::unavailable_millis,
            "How long a running job waits for a broker, a leader or a topic before it fails.")
       .Range(1, std::numeric_limits<int>::max());
@@ -230,6 +236,8 @@ SourceSettings ResolveSourceSettings(const SourceOptions& options, bool bounded,
   if (options.discovery_millis > 0 && !bounded) {
     settings.discovery_interval = std::chrono::milliseconds(std::min<int64_t>(options.discovery_millis, INT32_MAX));
   }
+
+  if (!bounded) settings.records_per_checkpoint = options.records_per_checkpoint;
 
   Properties config = options.config;
   TakeConsumerKeys(config, settings, warnings);

@@ -43,6 +43,7 @@ struct SourceOptions : TableOptions {
   bool commit_on_checkpoint = true;
   int64_t discovery_millis = -1;
   bool fail_on_data_loss = true;
+  std::optional<int64_t> records_per_checkpoint;
   int unavailable_millis = 120'000;
   Properties config;
   std::optional<Located<std::string>> embedded_servers;
@@ -72,6 +73,7 @@ struct SourceSettings {
   std::optional<std::chrono::milliseconds> discovery_interval;
   std::chrono::milliseconds unavailable_timeout{};
   size_t max_batch_rows = kBatchRows;
+  std::optional<int64_t> records_per_checkpoint;  ///< Of all lanes together.
   int64_t min_fetch_bytes = 1;
   int64_t max_fetch_bytes = int64_t{1} << 20;
 };

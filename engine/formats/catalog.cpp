@@ -59,7 +59,7 @@ std::unique_ptr<OutputFormat> MakeTextualOutput(const FormatOptions& options, co
     case FormatId::kCompatibleDebeziumJson:
       return MakeChangeOutput(options.format, options, *table, columns);
     default:
-      return MakeJsonOutput(*table, columns, options.json_timestamps);
+      return MakeJsonOutput(*table, columns, options.json_timestamps, options.json_omits_nulls);
   }
 }
 
@@ -87,6 +87,7 @@ std::unique_ptr<OutputFormat> MakeOutputFormat(const FormatOptions& options, con
   if (id == FormatId::kProtobuf) return binary::MakeProtobufOutput(options, where, table, columns, context);
   if (!options.registry_url) return MakeTextualOutput(options, table, columns, context);
   if (id != FormatId::kJson) throw NoRegistryFor(options);
+  if (options.json_omits_nulls) throw JobError(where, "json_omit_nulls is not for a schema registry; leave it out");
   return binary::MakeFramedJsonOutput(options, table, columns, context);
 }
 

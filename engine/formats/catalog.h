@@ -20,7 +20,8 @@ namespace etl {
 /// A base of the options of each connector that has formats.
 struct FormatOptions : BinaryFormatOptions, ChangeFormatOptions, DelimitedOptions {
   Located<FormatId> format{FormatId::kJson};
-  bool exact_values = false;  // Only for reading.
+  bool exact_values = false;      // Only for reading.
+  bool json_omits_nulls = false;  // Only for writing.
 };
 
 /// Declares the option `key` that names the format. The caller may go on to refine it.
@@ -59,6 +60,8 @@ void DeclareOutputFormatOptions(OptionSpec<Options>& spec, Medium medium) {
   DeclareBinaryOutputOptions(spec, medium);
   DeclareChangeOutputOptions(spec, medium);
   DeclareDelimitedOutputOptions(spec, medium);
+  spec.Add("json_omit_nulls", &FormatOptions::json_omits_nulls,
+           "For `json`: leave out the fields that are null, at any depth. A null in an array or a map stays.");
 }
 
 /// `schema` is what the job declares, if anything; without one the table gets `default_id`. Throws JobError.

@@ -44,25 +44,37 @@ void AppendQuotedText(std::string& out, const Column& column, size_t row) {
   out += '"';
 }
 
-void AppendJsonList(std::string& out, const Column& list, Range range, TimeStyle timestamps) {
+void AppendNested(std::string& out, const Column& column, size_t row, TimeStyle timestamps, bool omits_nulls);
+
+void AppendValue(std::string& out, const Column& column, size_t row, TimeStyle timestamps, bool omits_nulls) {
+  if (column.type().IsNested() && !column.IsNull(row)) return AppendNested(out, column, row, timestamps, omits_nulls);
+  AppendJson(out, column, row, timestamps);
+}
+
+void AppendJsonList(std::string& out, const Column& list, Range range, TimeStyle timestamps, bool omits_nulls) {
   const bool is_map = list.type().id() == TypeId::kMap;
   out += is_map ? '{' : '[';
   for (RowIndex element = range.begin; element < range.end; ++element) {
     if (element > range.begin) out += ',';
     if (is_map) AppendJsonKey(out, *list.child(0), element);
-    AppendJson(out, *list.child(is_map ? 1 : 0), element, timestamps);
+    AppendValue(out, *list.child(is_map ? 1 : 0), element, timestamps, omits_nulls);
   }
   out += is_map ? '}' : ']';
 }
 
-void AppendJsonObject(std::string& out, const Column& column, size_t row, TimeStyle timestamps) {
+void AppendNested(std::string& out, const Column& column, size_t row, TimeStyle timestamps, bool omits_nulls) {
+  if (column.type().id() != TypeId::kRow) {
+    return AppendJsonList(out, column, column.Get<Range>(row), timestamps, omits_nulls);
+  }
   const std::span<const Field> fields = column.type().children();
   out += '{';
+  const size_t start = out.size();
   for (size_t i = 0; i < fields.size(); ++i) {
-    if (i > 0) out += ',';
+    if (omits_nulls && column.child(i)->IsNull(row)) continue;
+    if (out.size() > start) out += ',';
     AppendJsonString(out, fields[i].name);
     out += ':';
-    AppendJson(out, *column.child(i), row, timestamps);
+    AppendValue(out, *column.child(i), row, timestamps, omits_nulls);
   }
   out += '}';
 }
@@ -119,9 +131,8 @@ void AppendJson(std::string& out, const Column& column, size_t row, TimeStyle ti
       return;
     case TypeId::kArray:
     case TypeId::kMap:
-      return AppendJsonList(out, column, column.Get<Range>(row), timestamps);
     case TypeId::kRow:
-      return AppendJsonObject(out, column, row, timestamps);
+      return AppendNested(out, column, row, timestamps, /*omits_nulls=*/false);
     default:
       return AppendValueText(out, column, row);
   }
@@ -134,8 +145,8 @@ void AppendJsonKey(std::string& out, const Column& keys, size_t row) {
   out += ':';
 }
 
-JsonEncoder::JsonEncoder(const Table& table, std::span<const size_t> columns, TimeStyle timestamps)
-    : timestamps_(timestamps) {
+JsonEncoder::JsonEncoder(const Table& table, std::span<const size_t> columns, TimeStyle timestamps, bool omits_nulls)
+    : timestamps_(timestamps), omits_nulls_(omits_nulls) {
   for (const size_t column : columns) {
     std::string lead = members_.empty() ? "" : ",";
     AppendJsonString(lead, table.columns[column].name);
@@ -144,12 +155,28 @@ JsonEncoder::JsonEncoder(const Table& table, std::span<const size_t> columns, Ti
 }
 
 void JsonEncoder::AppendRow(std::string& out, const Batch& batch, size_t row) const {
+  if (omits_nulls_) return AppendRowWithoutNulls(out, batch, row);
   TextStage stage(out);
   stage.Add("{");
   for (const Member& member : members_) {
     stage.Add(member.lead);
     const Column& column = batch.column(member.column);
     if (!StagePlainJson(stage, column, row)) AppendJson(stage.Flush(), column, row, timestamps_);
+  }
+  stage.Add("}");
+  stage.Flush();
+}
+
+void JsonEncoder::AppendRowWithoutNulls(std::string& out, const Batch& batch, size_t row) const {
+  TextStage stage(out);
+  stage.Add("{");
+  bool is_first = true;
+  for (const Member& member : members_) {
+    const Column& column = batch.column(member.column);
+    if (column.IsNull(row)) continue;
+    const bool drops_comma = std::exchange(is_first, false) && member.lead.starts_with(',');
+    stage.Add(std::string_view(member.lead).substr(drops_comma ? 1 : 0));
+    if (!StagePlainJson(stage, column, row)) AppendValue(stage.Flush(), column, row, timestamps_, /*omits_nulls=*/true);
   }
   stage.Add("}");
   stage.Flush();

@@ -23,8 +23,10 @@ void AppendJsonKey(std::string& out, const Column& keys, size_t row);
 /// Writes the rows of a table as JSON objects. Safe on any thread.
 class JsonEncoder {
  public:
-  /// `columns` are the indexes of the columns to write, in the order to write them.
-  JsonEncoder(const Table& table, std::span<const size_t> columns, TimeStyle timestamps = TimeStyle::kJson);
+  /// `columns` are the indexes of the columns to write, in the order to write them. `omits_nulls` leaves out the null
+  /// fields of rows, at any depth; a null in an array or a map stays.
+  JsonEncoder(const Table& table, std::span<const size_t> columns, TimeStyle timestamps = TimeStyle::kJson,
+              bool omits_nulls = false);
 
   /// Appends one object, with no line break.
   void AppendRow(std::string& out, const Batch& batch, size_t row) const;
@@ -35,8 +37,11 @@ class JsonEncoder {
     size_t column;
   };
 
+  void AppendRowWithoutNulls(std::string& out, const Batch& batch, size_t row) const;
+
   std::vector<Member> members_;
   TimeStyle timestamps_;
+  bool omits_nulls_;
 };
 
 }  // namespace etl

@@ -39,8 +39,8 @@ class JsonFormatter final : public RowFormatter {
 
 class JsonOutput final : public OutputFormat {
  public:
-  JsonOutput(const Table& table, std::span<const size_t> columns, TimeStyle timestamps)
-      : encoder_(table, columns, timestamps) {}
+  JsonOutput(const Table& table, std::span<const size_t> columns, TimeStyle timestamps, bool omits_nulls)
+      : encoder_(table, columns, timestamps, omits_nulls) {}
 
   bool names_fields() const override { return true; }
   std::unique_ptr<RowFormatter> CreateFormatter() const override { return std::make_unique<JsonFormatter>(encoder_); }
@@ -55,9 +55,9 @@ std::unique_ptr<InputFormat> MakeJsonInput(TablePtr table, bool exact_values) {
   return std::make_unique<JsonInput>(std::move(table), exact_values);
 }
 
-std::unique_ptr<OutputFormat> MakeJsonOutput(const Table& table, std::span<const size_t> columns,
-                                             TimeStyle timestamps) {
-  return std::make_unique<JsonOutput>(table, columns, timestamps);
+std::unique_ptr<OutputFormat> MakeJsonOutput(const Table& table, std::span<const size_t> columns, TimeStyle timestamps,
+                                             bool omits_nulls) {
+  return std::make_unique<JsonOutput>(table, columns, timestamps, omits_nulls);
 }
 
 }  // namespace etl

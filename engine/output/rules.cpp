@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "engine/output/sink_input.h"
 #include "engine/output/steps.h"
 #include "engine/plugin/passage.h"
 
@@ -66,6 +67,14 @@ std::vector<size_t> PlacesOf(const std::vector<std::string>& names, const Table&
   return places;
 }
 
+bool AppendsResults(const StepSpec& block) {
+  OptionSpec<ResultLogOptions> spec(block.plugin, "");
+  DeclareResultLogOptions(spec);
+  spec.Ignore("*", "they are the sink's");
+  Warnings given_by_sink;
+  return spec.Parse(block.options, given_by_sink).appends_results;
+}
+
 /// Such a sink only shows or counts its rows.
 bool StoresNothing(const Sink& sink) {
   return sink.change_handling().kind == ChangeHandling::Kind::kChangelog && sink.target().empty();
@@ -88,7 +97,9 @@ StepSpec Rules::BlockOfSink() const {
   return block;
 }
 
-bool Rules::gives_changes() const { return changes_ || repeats_result(); }
+bool Rules::gives_changes() const { return (changes_ || repeats_result()) && !logs_results(); }
+
+bool Rules::logs_results() const { return block_.output_mode >= OutputMode::kUpdate && AppendsResults(block_); }
 
 bool Rules::repeats_result() const {
   return block_.output_mode == OutputMode::kComplete && job_.env.mode == JobMode::kStreaming;
@@ -101,13 +112,18 @@ bool Rules::doubts_key() const {
 
 std::vector<Part> Rules::PartsBefore(const Sink& sink) const {
   const OutputMode mode = block_.output_mode;
+  if (mode < OutputMode::kUpdate && AppendsResults(block_)) {
+    Refuse("has append_results, which needs output_mode = update or complete");
+  }
   if (mode == OutputMode::kChanges && !is_updated()) return {};
   CheckMode(sink);
-  if (changes_) CheckChanges(sink);
-  if (!gives_changes()) return {};
+  const bool logs = logs_results();
+  if (changes_ && !logs) CheckChanges(sink);
+  if (changes_) CheckGuarantee(sink);
+  if (!changes_ && !repeats_result()) return {};
 
   const ChangeHandling handling = sink.change_handling();
-  const bool by_key = handling.kind == ChangeHandling::Kind::kByKey;
+  const bool by_key = !logs && handling.kind == ChangeHandling::Kind::kByKey;
   const std::vector<std::string> own_key = doubts_key() || !changes_ ? std::vector<std::string>() : table_->primary_key;
   const Keyed rows{.table = table_, .key = PlacesOf(by_key ? handling.key : own_key, *table_)};
   if (changes_ && rows.key.empty() && mode != OutputMode::kChanges) RequireRetractions();
@@ -123,12 +139,13 @@ std::vector<Part> Rules::PartsBefore(const Sink& sink) const {
     parts.push_back({.name = "complete", .keyed = MakeWholeResult(rows, /*upserts=*/by_key)});
   } else if (mode == OutputMode::kUpdate) {
     const Updates style{.retracts_all = !by_key && !upstream_.filters_kinds,
-                        .with_old_rows = !by_key && !StoresNothing(sink),
+                        .with_old_rows = !by_key && !logs && !StoresNothing(sink),
                         .inserts_repeat = expires_};
     parts.push_back({.name = "update", .keyed = MakeUpdates(rows, style)});
   } else if (by_key && parts.empty()) {
     parts.push_back({.name = "upsert", .transform = MakeUpserts(rows.key)});
   }
+  if (logs) parts.push_back({.name = "append", .transform = MakeAdditions()});
   // An operator's port takes one step.
   if (feeds_ > 1 && !parts.empty() && parts.front().keyed) {
     parts.insert(parts.begin(), {.name = "union", .transform = std::make_unique<Passage>()});
@@ -149,7 +166,7 @@ void Rules::CheckMode(const Sink& sink) const {
         "has output_mode = update, which keeps the last change of each key. That is wrong for a source's own changes, "
         "in which a row may arrive at a key before another has left it; remove the option, to write them as they come");
   }
-  if (repeats_result() && kind != ChangeHandling::Kind::kByKey && !StoresNothing(sink)) {
+  if (repeats_result() && !logs_results() && kind != ChangeHandling::Kind::kByKey && !StoresNothing(sink)) {
     Refuse(
         fmt::format("has output_mode = complete, but cannot replace what it has written, so it would store the result "
                     "again at each checkpoint. Write to the console, or to a table or a topic of plain rows and {}",
@@ -163,7 +180,7 @@ void Rules::CheckChanges(const Sink& sink) const {
       is_updated() ? "group by a window, whose rows are final unless a sink asks for update or complete; or " : "";
   constexpr std::string_view kAsRows = "put a RowKindExtractor before the sink, to store each change as a row";
   if (block_.output_mode == OutputMode::kAppend) {
-    Refuse(fmt::format("has output_mode = append, but {}. Remove the option; or {}{}", Cause(), final_rows, kAsRows));
+    Refuse(fmt::format("has output_mode = append, but {}. Choose another mode; or {}{}", Cause(), final_rows, kAsRows));
   }
   if (kind == ChangeHandling::Kind::kNone) {
     Refuse(
@@ -177,7 +194,10 @@ void Rules::CheckChanges(const Sink& sink) const {
                     "means; give each its own sink",
                     upstream_.updater));
   }
-  // A resumed query reaches its result by other changes, so it need not overwrite all that a crashed run wrote.
+}
+
+/// A resumed query reaches its result by other changes, so it need not overwrite all that a crashed run wrote.
+void Rules::CheckGuarantee(const Sink& sink) const {
   if (const Guarantee guarantee = sink.guarantee(); IsAtLeastOnce(guarantee) && !StoresNothing(sink)) {
     Refuse(
         fmt::format("writes at least once, but {}, so a crash could leave a row that the result does not hold; set {}",

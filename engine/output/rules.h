@@ -43,11 +43,13 @@ class Rules {
  private:
   void CheckMode(const Sink& sink) const;
   void CheckChanges(const Sink& sink) const;
+  void CheckGuarantee(const Sink& sink) const;
   /// For a step that finds the rows that are taken back by their values.
   void RequireRetractions() const;
   [[noreturn]] void Refuse(const std::string& why) const;
   std::string Cause() const;
   bool repeats_result() const;
+  bool logs_results() const;
   bool is_updated() const { return !upstream_.updater.empty(); }
   /// Whether several rows may share the table's primary key.
   bool doubts_key() const;

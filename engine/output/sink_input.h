@@ -11,4 +11,16 @@ inline bool RulesGovernChanges(const PluginContext& context) {
   return context.changes && context.step.output_mode != OutputMode::kChanges;
 }
 
+/// A base of the options of each sink that can keep a log of results. Rules acts on it, and the sink gets only inserts.
+struct ResultLogOptions {
+  bool appends_results = false;
+};
+
+template <class Options>
+void DeclareResultLogOptions(OptionSpec<Options>& spec) {
+  spec.Add(
+      "append_results", &ResultLogOptions::appends_results,
+      "With output_mode `update` or `complete`: append the rows of each checkpoint as inserts, and take none back.");
+}
+
 }  // namespace etl::output

@@ -22,6 +22,9 @@ struct Keyed {
 /// be unique, and its changes in order.
 std::unique_ptr<Transform> MakeUpserts(std::vector<size_t> key);
 
+/// Drops each -U and -D, and makes the other rows inserts.
+std::unique_ptr<Transform> MakeAdditions();
+
 struct LiveRows {
   std::optional<int64_t> ttl_ms;
   /// Each retraction is of a row that is still kept. One that equals none, as with a column of NOW(), is then of the

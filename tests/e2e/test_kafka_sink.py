@@ -131,7 +131,7 @@ def test_only_the_bad_rows_are_rejected(engine, kafka, tmp_path, semantics):
         'is "no such name": a topic\'s name has': {"to": "no such name"},
         "is not for rows": {"to": "__consumer_offsets"},
         f"max.message.bytes of the topic {small} is 5000": {"to": small, "pad": "x" * 5000},
-        "max.request.size in kafka.config is 100000": {"to": usual, "pad": "x" * 100_000},
+        "the property max.request.size is 100000": {"to": usual, "pad": "x" * 100_000},
         "is compacted, and so needs keys": {"to": compacted},
     }
     write_json_lines(tmp_path / "in.json", good[:100] + list(bad.values()) + good[100:])
@@ -197,7 +197,7 @@ def test_a_missing_topic_is_created_if_the_brokers_do_that(engine, kafka, tmp_pa
         ("t", "format = bson", {}, "bson"),
         ("t", "marker_topic = t", {}, "the markers need a topic of their own"),
         ("t", "", {"partitioner.class": "my.Partitioner"}, "partitioner.class is not supported"),
-        ("t", "", {"compression.type": "rar"}, "kafka.config: compression.type"),
+        ("t", "", {"compression.type": "rar"}, "the property compression.type"),
     ],
 )
 def test_wrong_options(engine, closed_address, topic, options, config, message):

@@ -413,3 +413,18 @@ def test_the_word_count_draws_all_words_after_each_change_and_a_restart(engine, 
         kafka.produce(topic, [line])
         run.wait_until(lambda run=run: tables(run), "a table")
         assert tables(run.terminate()) == [expected]
+
+
+@pytest.mark.parametrize("query", [COUNTS, NO_KEY])
+@pytest.mark.parametrize("mode", ["update", "complete"])
+def test_a_sink_that_only_appends_can_log_the_results(engine, tmp_path, query, mode):
+    write_json_lines(tmp_path / "in.json", pairs(("a", 1), ("a", 1), ("b", 1)))
+    engine.run(file_job(query, FILES % ("json", f"output_mode = {mode}, append_results = true")), "--strict")
+    assert sorted(tuple(row.values()) for row in read_json_lines(tmp_path / "out")) == [("a", 2), ("b", 1)]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [("", "needs output_mode = update"), (", output_mode = update", "is_exactly_once = true")]
+)
+def test_a_log_of_results_needs_a_mode_and_exactly_once(engine, options, message):
+    assert message in engine.run(file_job(COUNTS, TABLE % f"append_results = true{options}"), status=2).stderr

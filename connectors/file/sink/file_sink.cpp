@@ -10,6 +10,7 @@
 #include "connectors/file/sink/output_file.h"
 #include "connectors/file/sink/output_folder.h"
 #include "connectors/file/sink/settings.h"
+#include "engine/output/skipping.h"
 #include "engine/run_error.h"
 
 namespace etl::file {
@@ -50,6 +51,7 @@ class FileSink final : public Sink {
   }
 
   std::unique_ptr<SinkWriter> CreateWriter(int index, RowContext& context) override {
+    if (folder_->is_skipped()) return std::make_unique<output::SkippingWriter>(context);
     folder_->files().CreateFolders(settings_.path);  // The save mode of a sink that opened later may have removed it.
     return MakeFileWriter(settings_, *folder_, {index, first_epoch_, writer_bytes_}, context);
   }
@@ -57,7 +59,7 @@ class FileSink final : public Sink {
   void Commit(Epoch /*epoch*/, const Staged& staged) override { folder_->Commit(staged); }
 
   void OnEndOfInput(int64_t rows) override {
-    if (rows > 0 || !settings_.empty_file || (resumes_ && folder_->HasFiles())) return;
+    if (rows > 0 || !settings_.empty_file || folder_->is_skipped() || (resumes_ && folder_->HasFiles())) return;
     folder_->Commit({OutputFile(settings_, *folder_, folder_->KeyFor(first_epoch_, 0, 0, 0), "").Close()});
   }
 

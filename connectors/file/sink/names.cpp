@@ -46,13 +46,13 @@ std::string_view FaultOfName(std::string_view name) {
   return "";
 }
 
-std::optional<std::string> FaultOfFolder(std::string_view folder) {
+std::optional<std::string> FaultOfFolder(std::string_view folder, std::string_view what = "partition") {
   if (folder.size() > kMaxPartitionBytes) {
-    return fmt::format("the partition {} has more than {} bytes", Excerpt(folder), kMaxPartitionBytes);
+    return fmt::format("the {} {} has more than {} bytes", what, Excerpt(folder), kMaxPartitionBytes);
   }
   for (std::string_view rest = folder; !rest.empty(); rest.remove_prefix(rest.find('/') + 1)) {
     const std::string_view fault = FaultOfName(rest.substr(0, rest.find('/')));
-    if (!fault.empty()) return fmt::format("a folder's name in the partition {} {}", Excerpt(folder), fault);
+    if (!fault.empty()) return fmt::format("a folder's name in the {} {} {}", what, Excerpt(folder), fault);
   }
   return std::nullopt;
 }
@@ -125,6 +125,27 @@ std::optional<std::string> Partitioning::FolderOf(const Batch& batch, size_t row
   std::optional<std::string> fault = FaultOfFolder(folder);
   if (fault) *fault += "; partition by another column, or by one that a Sql transform makes of it";
   return fault;
+}
+
+FolderNaming::FolderNaming(const Located<std::string>& path, const Located<std::string>& time_format)
+    : base_(LocalPath(path)) {
+  const size_t now = base_.find("${now}");
+  const size_t variable = std::min(now, base_.find("${uuid}"));
+  if (variable == std::string::npos) return;
+  if (now != std::string::npos) now_.emplace(time_format, TypeId::kTimestamp, TimeLayout::Use::kLabel);
+  const size_t slash = base_.rfind('/', variable);
+  below_ = base_.substr(slash + 1);
+  if (!below_.ends_with('/')) below_ += '/';
+  base_ = slash == std::string::npos ? "." : base_.substr(0, std::max<size_t>(slash, 1));
+  if (const std::optional<std::string> fault = FaultOfFolder(NewSubfolder(), "path"))
+    throw JobError(path.where, *fault);
+}
+
+std::string FolderNaming::NewSubfolder() const {
+  if (!varies()) return "";
+  std::string now;
+  if (now_) now_->Append(now, LocalNow());
+  return absl::StrReplaceAll(below_, {{"${uuid}", RandomUuid()}, {"${now}", now}});
 }
 
 FileNaming::FileNaming(Given given) : given_(std::move(given)) {

@@ -39,6 +39,24 @@ class Partitioning {
   std::vector<Piece> pieces_;
 };
 
+/// A sink's path, in which `${now}` and `${uuid}` give each checkpoint a folder of its own. Safe on any thread.
+class FolderNaming {
+ public:
+  /// Throws JobError.
+  FolderNaming(const Located<std::string>& path, const Located<std::string>& time_format);
+
+  /// The folder above the first variable, or else the whole path.
+  const std::string& base() const { return base_; }
+  bool varies() const { return !below_.empty(); }
+  /// The rest of the path, with its variables filled. It is empty, or ends in a slash.
+  std::string NewSubfolder() const;
+
+ private:
+  std::string base_;
+  std::string below_;
+  std::optional<TimeLayout> now_;
+};
+
 /// What tells a file from all others.
 struct FileKey {
   std::string_view sink;  // "part-JOB-SINK-".

@@ -67,8 +67,8 @@ OutputFile::OutputFile(const SinkSettings& settings, const OutputFolder& folder,
     : settings_(settings),
       folder_(folder),
       name_(settings.naming.Name(key)),
-      entry_(
-          OutputFolder::Entry(key, fmt::format("{}{}{}", partition, name_, settings.naming.given().packing_extension))),
+      entry_(OutputFolder::Entry(key, fmt::format("{}{}{}{}", folder.SubfolderOf(key.epoch), partition, name_,
+                                                  settings.naming.given().packing_extension))),
       container_(settings.format->CreateContainer()) {
   if (settings.packing == Packing::kTar || settings.packing == Packing::kTarGzip) {
     loose_path_ = folder.StagedPath(FileNaming::Stem(key) + ".loose");

@@ -10,6 +10,7 @@
 
 #include "connectors/file/sink/side_by_side.h"
 #include "engine/crash_point.h"
+#include "engine/log.h"
 #include "engine/run_error.h"
 
 namespace etl::file {
@@ -32,31 +33,46 @@ bool HoldsFiles(FileSystem& files, const std::string& folder) {
   });
 }
 
-void CheckSaveModes(const SinkSettings& settings, FileSystem& files) {
+std::string FolderWith(const SinkSettings& settings, std::string_view subfolder) {
+  return subfolder.empty() ? settings.path
+                           : fmt::format("{}/{}", settings.path, subfolder.substr(0, subfolder.size() - 1));
+}
+
+bool CheckSaveModes(const SinkSettings& settings, const std::string& folder, FileSystem& files) {
   if (settings.schema_mode == SchemaSaveMode::kMustExist && !files.Exists(settings.path)) {
     throw RunError(fmt::format(
         "the folder {} does not exist, and schema_save_mode is ERROR_WHEN_SCHEMA_NOT_EXIST; create it first",
         settings.path));
   }
-  if (settings.data_mode == DataSaveMode::kMustBeEmpty && !settings.empties_folder() &&
-      HoldsFiles(files, settings.path)) {
-    throw RunError(fmt::format(
-        "the folder {} holds files, and data_save_mode is ERROR_WHEN_DATA_EXISTS; move them, or choose another mode",
-        settings.path));
-  }
+  if (settings.data_mode == DataSaveMode::kAppend || settings.empties_folder() || !HoldsFiles(files, folder))
+    return true;
+  if (settings.data_mode == DataSaveMode::kSkipUnlessEmpty) return false;
+  throw RunError(
+      fmt::format("the folder {} holds files already, and the save mode is to fail if data exists; move them, or "
+                  "choose another mode",
+                  folder));
 }
 
 OutputFolder::OutputFolder(const SinkSettings& settings, const SinkRun& run)
     : files_(run.files),
+      naming_(settings.folders),
       path_(settings.path),
       lead_(fmt::format("part-{}-{}-", run.job_id, run.sink_id)),
       run_(std::random_device()()),
       first_commit_(run.resumes ? 0 : run.first_epoch) {
-  if (!run.resumes) ApplySaveModes(settings);
+  if (!run.resumes) ApplySaveModes(settings, FolderWith(settings, SubfolderOf(run.first_epoch)));
   files_.CreateFolders(path_);
 }
 
 bool OutputFolder::HasFiles() const { return HoldsFiles(files_, path_); }
+
+std::string OutputFolder::SubfolderOf(Epoch epoch) const {
+  const std::scoped_lock lock(naming_subfolder_);
+  subfolders_.erase(subfolders_.begin(), subfolders_.lower_bound(epoch - 1));  // No writer is further behind.
+  const auto [entry, is_new] = subfolders_.try_emplace(epoch);
+  if (is_new) entry->second = naming_.NewSubfolder();
+  return entry->second;
+}
 
 FileKey OutputFolder::KeyFor(Epoch epoch, int writer, size_t number, size_t number_in_partition) const {
   return {lead_, run_, epoch, writer, number, number_in_partition, epoch == first_commit_};
@@ -113,9 +129,10 @@ void OutputFolder::DropStaged() const {
   }
 }
 
-void OutputFolder::ApplySaveModes(const SinkSettings& settings) const {
-  CheckSaveModes(settings, files_);
-  if (settings.empties_folder() && files_.Exists(path_)) Empty(path_);
+void OutputFolder::ApplySaveModes(const SinkSettings& settings, const std::string& folder) {
+  is_skipped_ = !CheckSaveModes(settings, folder, files_);
+  if (is_skipped_) LogWarning("the folder {} holds files, so by its save mode nothing is written to it", folder);
+  if (settings.empties_folder() && files_.Exists(folder)) Empty(folder);
 }
 
 /// What is hidden stays: it may be a checkpoint folder, or what another job has staged.

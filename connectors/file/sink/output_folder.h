@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -13,8 +14,11 @@ namespace etl::file {
 /// Hidden files and _SUCCESS do not count.
 bool HoldsFiles(FileSystem& files, const std::string& folder);
 
-/// Throws RunError if the save modes forbid a fresh run on the folder as it is.
-void CheckSaveModes(const SinkSettings& settings, FileSystem& files);
+/// The sink's path with that subfolder, which is one of FolderNaming.
+std::string FolderWith(const SinkSettings& settings, std::string_view subfolder);
+
+/// Throws RunError if the save modes forbid a fresh run on the folder as it is. Says whether they let it write.
+bool CheckSaveModes(const SinkSettings& settings, const std::string& folder, FileSystem& files);
 
 /// The folder of one sink in one run. A file is staged there under a hidden name, and committed by a rename.
 ///
@@ -27,6 +31,10 @@ class OutputFolder {
 
   FileSystem& files() const { return files_; }
   bool HasFiles() const;
+  /// Whether the save mode has the run write nothing.
+  bool is_skipped() const { return is_skipped_; }
+  /// Where the files of the epoch go, the same for all writers. It is empty, or ends in a slash.
+  std::string SubfolderOf(Epoch epoch) const;
 
   FileKey KeyFor(Epoch epoch, int writer, size_t number, size_t number_in_partition) const;
   /// How a checkpoint lists the file, given its path below the folder.
@@ -43,14 +51,18 @@ class OutputFolder {
 
  private:
   std::string FinalPath(std::string_view entry) const;
-  void ApplySaveModes(const SinkSettings& settings) const;
+  void ApplySaveModes(const SinkSettings& settings, const std::string& folder);
   void Empty(const std::string& folder) const;
 
   FileSystem& files_;
+  const FolderNaming& naming_;
   std::string path_;
   std::string lead_;
   uint32_t run_;
   Epoch first_commit_;  // 0 if the job has had that.
+  bool is_skipped_ = false;
+  mutable std::mutex naming_subfolder_;
+  mutable std::map<Epoch, std::string> subfolders_;  // Of the last epochs. Guarded by naming_subfolder_.
   /// A staged name must not be gone durably before the partition's new name is there durably.
   mutable std::mutex moving_;
 };

@@ -10,6 +10,7 @@
 #include "config/suggest.h"
 #include "engine/data/text.h"
 #include "engine/output/sink_input.h"
+#include "engine/output/skipping.h"
 #include "engine/plugin/placeholders.h"
 
 namespace etl::file {
@@ -160,6 +161,9 @@ void CheckDeadLetterSettings(const SinkSettings& settings, const SinkOptions& op
   if (settings.columns.size() != letters.columns.size()) {
     throw JobError(options.columns.where, "a dead letter needs all its columns to be replayed; leave sink_columns out");
   }
+  if (settings.data_mode == DataSaveMode::kSkipUnlessEmpty) {
+    throw JobError(options.data_mode.where, "this save mode could drop dead letters; leave it out");
+  }
   if (settings.empties_folder()) {
     throw JobError(options.path.where, "this save mode would delete dead letters that wait for a replay; leave it out");
   }
@@ -187,7 +191,8 @@ void DeclarePartitionOptions(OptionSpec<SinkOptions>& spec) {
 }  // namespace
 
 SinkSettings::SinkSettings(const SinkOptions& options, const PluginContext& context)
-    : path(LocalPath(Filled(options.path, context))),
+    : folders(Filled(options.path, context), options.path_time_format),
+      path(folders.base()),
       format_id(ChooseFormat(options, context)),
       packing(ChoosePacking(options)),
       partitioning(ChoosePartitioning(options, context)),
@@ -214,9 +219,11 @@ SinkSettings::SinkSettings(const SinkOptions& options, const PluginContext& cont
     }
   }
   readable = format_id == FormatId::kJson && packing == Packing::kNone && partitioning.columns().empty() &&
-             charset.is_utf8() && row_delimiter == "\n";
+             charset.is_utf8() && row_delimiter == "\n" && !folders.varies();
   if (context.dead_letters) CheckDeadLetterSettings(*this, options, *context.input);
-  if (empties_folder()) ProtectInputs(options, path, context.job);
+  if (empties_folder())
+    ProtectInputs(options, folders.varies() ? path + '/' + folders.NewSubfolder() : path, context.job);
+  if (data_mode == DataSaveMode::kSkipUnlessEmpty) output::RequireOneEpoch(context);
   if (context.changes && !format->writes_changes() && !output::RulesGovernChanges(context)) {
     context.warnings.Add(
         options.format.where,
@@ -227,9 +234,13 @@ SinkSettings::SinkSettings(const SinkOptions& options, const PluginContext& cont
 
 OptionSpec<SinkOptions> SinkSpec() {
   OptionSpec<SinkOptions> spec("LocalFile", "Writes files, which become visible when they are committed.");
-  DeclareFileOptions(spec, "The folder for the files. It may hold placeholders such as `${table_name}`.",
+  DeclareFileOptions(spec,
+                     "The folder for the files. It may hold placeholders such as `${table_name}`, and `${now}` and "
+                     "`${uuid}`, which are filled anew for each checkpoint.",
                      "The format of the files.");
+  spec.Add("path_time_format", &SinkOptions::path_time_format, "How `${now}` is spelt in `path`.");
   DeclareOutputFormatOptions(spec, Medium::kFiles);
+  output::DeclareResultLogOptions(spec);
   spec.Add("archive_compress_codec", &SinkOptions::archive, "Makes each file an archive with that file in it.")
       .Choices({{"none", Packing::kNone},
                 {"zip", Packing::kZip},
@@ -253,7 +264,8 @@ OptionSpec<SinkOptions> SinkSpec() {
   spec.Add("data_save_mode", &SinkOptions::data_mode, "What a job's first run does about the files in it.")
       .Choices({{"APPEND_DATA", DataSaveMode::kAppend},
                 {"DROP_DATA", DataSaveMode::kDrop},
-                {"ERROR_WHEN_DATA_EXISTS", DataSaveMode::kMustBeEmpty}});
+                {"ERROR_WHEN_DATA_EXISTS", DataSaveMode::kMustBeEmpty},
+                {"SKIP_WHEN_DATA_EXISTS", DataSaveMode::kSkipUnlessEmpty}});
   spec.Ignore("tmp_path", "files are staged in their own folder, under hidden names");
   spec.Ignore("multi_table_sink_replica", "parallelism sets the number of writers");
   spec.Ignore("schema_evolution_enabled", "no source changes its schema while it runs");

@@ -9,14 +9,15 @@
 
 #include "connectors/file/file_options.h"
 #include "connectors/file/sink/names.h"
+#include "engine/output/sink_input.h"
 
 namespace etl::file {
 
 enum class Packing { kNone, kGzip, kZstd, kZip, kTar, kTarGzip };
 enum class SchemaSaveMode { kCreate, kRecreate, kMustExist, kIgnore };
-enum class DataSaveMode { kAppend, kDrop, kMustBeEmpty };
+enum class DataSaveMode { kAppend, kDrop, kMustBeEmpty, kSkipUnlessEmpty };
 
-struct SinkOptions : FileOptions {
+struct SinkOptions : FileOptions, output::ResultLogOptions {
   SinkOptions() { format.value = FormatId::kCsv; }
 
   Located<std::vector<std::string>> columns;
@@ -31,6 +32,7 @@ struct SinkOptions : FileOptions {
   bool partition_fields_in_file = false;
   Located<std::string> name_expression{"${transactionId}"};
   Located<std::string> name_time_format{"yyyy.MM.dd"};
+  Located<std::string> path_time_format{"yyyyMMddHHmmss"};
   std::optional<Located<std::string>> extension;
   bool transaction = true;
   Located<SchemaSaveMode> schema_mode{SchemaSaveMode::kCreate};
@@ -46,7 +48,8 @@ struct SinkSettings {
 
   bool empties_folder() const { return schema_mode == SchemaSaveMode::kRecreate || data_mode == DataSaveMode::kDrop; }
 
-  std::string path;
+  FolderNaming folders;
+  std::string path;  // As far as it is fixed.
   FormatId format_id;
   Packing packing;
   Partitioning partitioning;

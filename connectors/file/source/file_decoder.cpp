@@ -77,7 +77,7 @@ FileDecoder::FileDecoder(const TableInput& input, RowContext& context, bool keep
 }
 
 void FileDecoder::ReadHeaderBefore(const FileRange& range) {
-  if (!input_.header().applies || !input_.layout().is_seekable() || range.next == 0) return;
+  if (!input_.header().applies || !input_.layout().IsSeekable(*range.file) || range.next == 0) return;
   FileRange before{.file = range.file, .end = range.next};
   RangeReader reader(input_.layout(), before, {.keep_checksum = false});
   while (const FileRecord* const record = reader.Next()) {
@@ -115,7 +115,7 @@ Batch FileDecoder::Finish(const InputFile& file) {
 }
 
 bool FileDecoder::IsBlank(std::string_view text) const {
-  if (input_.layout().container != nullptr || text.starts_with('{')) return false;
+  if (input_.layout().container != nullptr || input_.keeps_blank_lines() || text.starts_with('{')) return false;
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   return text.find_first_not_of(blanks_) == std::string_view::npos;
 }

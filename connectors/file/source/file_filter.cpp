@@ -35,10 +35,15 @@ FileFilter::FileFilter(const SourceOptions& options)
       recursive_(options.recursive),
       newest_first_(options.newest_first) {
   if (options.name_pattern && !options.name_pattern->value.empty()) pattern_.emplace(*options.name_pattern);
+  if (options.folder_pattern) folder_pattern_.emplace(*options.folder_pattern);
 }
 
 std::vector<InputFile> FileFilter::List() const {
-  std::vector<InputFile> files = FindInputFiles(path_, recursive_);
+  const ListingRules rules{
+      .enters =
+          [&](const std::string& name) { return recursive_ && (!folder_pattern_ || folder_pattern_->Matches(name)); },
+      .takes = [&](const std::string& path) { return !pattern_ || MatchesNameOrPath(*pattern_, path); }};
+  std::vector<InputFile> files = FindInputFiles(path_, rules);
   std::erase_if(files, [&](const InputFile& file) { return !Takes(file); });
   if (newest_first_) std::ranges::stable_sort(files, std::greater(), &InputFile::modified_ns);
   return files;
@@ -47,7 +52,7 @@ std::vector<InputFile> FileFilter::List() const {
 bool FileFilter::Takes(const InputFile& file) const {
   const auto is_in_path = [&](const std::string& text) { return file.path.find(text) != std::string::npos; };
   return file.path.ends_with(extension_) && file.modified_ns >= modified_from_ns_ &&
-         file.modified_ns < modified_before_ns_ && (!pattern_ || MatchesNameOrPath(*pattern_, file.path)) &&
+         file.modified_ns < modified_before_ns_ &&
          (partitions_.empty() || std::ranges::any_of(partitions_, is_in_path));
 }
 

@@ -30,6 +30,7 @@ class FileFilter {
 
   std::string path_;
   std::optional<NamePattern> pattern_;
+  std::optional<NamePattern> folder_pattern_;
   std::string extension_;
   std::vector<std::string> partitions_;
   int64_t modified_from_ns_;

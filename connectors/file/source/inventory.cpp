@@ -143,7 +143,7 @@ class Inventory::Comparison {
         const TrackedFile& before = *entry->second;
         const std::shared_ptr<TrackedFile> overwritten = Known(file->name);
         if (!IsIdle(before) || (overwritten && !IsIdle(*overwritten))) return false;
-        if (!layout_.is_seekable() && !IsSettled(input_, *file)) return false;
+        if (!layout_.IsSeekable(*file) && !IsSettled(input_, *file)) return false;
         // Where a job first started is merged into each checkpoint, so one file may be there under two names.
         if (best == nullptr || BytesRead(before) > BytesRead(*best)) best = &before;
       }
@@ -163,7 +163,7 @@ class Inventory::Comparison {
   /// Whether the file holds what was read of `before`.
   bool Continues(const TrackedFile& before, const InputFile& file) const {
     const FileRange& last = before.ranges.back();
-    if (last.records && !layout_.is_seekable() && IsUntouched(before.file, file)) return true;
+    if (last.records && !layout_.IsSeekable(file) && IsUntouched(before.file, file)) return true;
     if (before.last_bytes && before.file.identity == file.identity && file.size > before.file.size) {
       return ChecksumBefore(file, last.next) == *before.last_bytes;
     }
@@ -180,10 +180,10 @@ class Inventory::Comparison {
       return Track(file, renamed->second, settled);
     }
     if (!has_history) {
-      if (settled || layout_.is_seekable()) Track(file, nullptr, settled);
+      if (settled || layout_.IsSeekable(file)) Track(file, nullptr, settled);
       return;
     }
-    if (!IsIdle(*old) || (!settled && !layout_.is_seekable())) return Keep(old);
+    if (!IsIdle(*old) || (!settled && !layout_.IsSeekable(file))) return Keep(old);
     if (old->found && IsUntouched(old->file, file)) {
       const bool has_more = old->unfinished() || (settled && old->ranges.back().end < file.size);
       return has_more ? Track(file, old.get(), settled) : Keep(old);

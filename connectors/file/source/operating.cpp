@@ -16,7 +16,7 @@ namespace {
 
 /// Makes the file's first range hold all that precedes the offset, and empties its others.
 void MoveFile(const FileLayout& layout, const InputFile& file, int64_t offset, Positions& positions) {
-  if (!layout.is_seekable() && offset != 0 && offset != file.size) {
+  if (!layout.IsSeekable(file) && offset != 0 && offset != file.size) {
     throw JobError(fmt::format("{} can be read only from its start, so its offset must be 0 or its size, {}", file.path,
                                file.size));
   }
@@ -98,7 +98,7 @@ Positions LatestPositions(const TableInput& input) {
   Positions positions;
   for (const InputFile& file : input.ListFiles()) {
     const bool settled = IsSettled(input, file);
-    if (!settled && !input.layout().is_seekable()) continue;
+    if (!settled && !input.layout().IsSeekable(file)) continue;
     const FileRange read = ReadUpTo(input.layout(), file, file.size, !settled);
     positions[read.Name()] = read.ToPosition();
   }

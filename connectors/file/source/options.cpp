@@ -15,6 +15,10 @@ void DeclareChoiceOfFiles(OptionSpec<O>& spec) {
   spec.Add("file_filter_pattern", &O::name_pattern,
            "A regular expression for the whole of a file's name, or of its path. Other files are left out.")
       .Example(R"("orders-.*\\.csv")");
+  spec.Add("folder_filter_pattern", &O::folder_pattern,
+           "A regular expression for the whole path of a folder below `path`, without that. Other folders are not "
+           "entered.")
+      .Example(R"("2024(/\\d+)?")");
   spec.Add("filename_extension", &O::extension, "Only files whose names end in this are read.");
   spec.Add("file_filter_modified_start", &O::modified_from, "Only files changed at or after this local time are read.")
       .Example("\"2024-01-31 00:00:00\"");
@@ -35,6 +39,8 @@ void DeclareUnpacking(OptionSpec<O>& spec) {
   spec.Add("archive_member_pattern", &O::member_pattern,
            "A regular expression for the whole name or path of the members to read. By default, those with the "
            "format's extension.");
+  spec.Add("archive_hidden_members", &O::reads_hidden_members,
+           "Whether members that a folder would hide are read too.");
   spec.Add("max_unpacked_bytes", &O::max_unpacked_bytes,
            "The most that one file may unpack to. By default 256 MiB, or 200 times its size if that is more.")
       .Range(1, INT64_MAX);
@@ -64,7 +70,7 @@ OptionSpec<SourceOptions> SourceSpec() {
   DeclareFileOptions(spec,
                      "A file or a folder. In a folder, names that begin with a dot and `_SUCCESS` are left out. "
                      "Required, here or in `tables_configs`.",
-                     "The format of the records. Required, here or in `tables_configs`.", /*path_required=*/false);
+                     "The format of the records. Required, here or in `tables_configs`.", /*reads=*/true);
   spec.Add("schema", &O::schema,
            "The columns and their types. Without it, `text` and `csv` give the line as `content`.")
       .Example("{ fields { id = bigint, name = string } }");
@@ -72,6 +78,10 @@ OptionSpec<SourceOptions> SourceSpec() {
   spec.Add("read_columns", &O::read_columns, "The columns to keep, in this order; by default all.");
   spec.Add("parse_partition_from_path", &O::partitions_from_path,
            "Whether each `name=value` folder on the way to a file adds a string column.");
+  spec.Add("partition_base_path", &O::partition_base, "Only the `name=value` folders below this one count.");
+  spec.Add("partition_numbers", &O::partition_numbers,
+           "Whether such a column is a bigint if it is a whole number, or null, for every file at the start.");
+  spec.Add("keep_blank_lines", &O::keeps_blank_lines, "For `raw`: whether a blank line is a row too.");
   spec.Add(
       "skip_bad_records", &O::skips_bad_records,
       "Whether a record that cannot be decoded is counted as rejected and skipped, in any of the tables. Otherwise "

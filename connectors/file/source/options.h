@@ -20,15 +20,20 @@ struct SourceOptions : FileOptions {
   Node tables;
   Located<std::vector<std::string>> read_columns;
   bool partitions_from_path = true;
+  std::optional<Located<std::string>> partition_base;
+  bool partition_numbers = false;
   int64_t skipped_lines = 0;
   bool use_header = false;
   bool skips_bad_records = false;
+  Located<bool> keeps_blank_lines{false};
 
   Archive archive = Archive::kNone;
   std::optional<Located<std::string>> member_pattern;
+  bool reads_hidden_members = false;
   std::optional<int64_t> max_unpacked_bytes;
 
   std::optional<Located<std::string>> name_pattern;
+  std::optional<Located<std::string>> folder_pattern;
   std::string extension;
   std::optional<Located<std::string>> modified_from;
   std::optional<Located<std::string>> modified_before;

@@ -36,8 +36,8 @@ bool IsBetweenRecords(FileReader& reader, const Framing& framing, int64_t offset
 
 bool HoldsWhatWasRead(const FileLayout& layout, const InputFile& file, std::span<const FileRange> ranges) {
   if (ranges.empty()) return true;
-  if (ranges.front().records.has_value() == layout.is_seekable()) return false;
-  if (layout.is_seekable()) {
+  if (ranges.front().records.has_value() == layout.IsSeekable(file)) return false;
+  if (layout.IsSeekable(file)) {
     FileReader reader(file);
     return std::ranges::all_of(ranges, [&](const FileRange& range) {
       return range.next <= file.size && IsBetweenRecords(reader, layout.framing, range.begin, file.size, false) &&
@@ -89,7 +89,7 @@ void CutLastRange(const FileLayout& layout, std::vector<FileRange>& ranges) {
 FileRange ReadUpTo(const FileLayout& layout, const InputFile& file, int64_t offset, bool growing) {
   FileRange range = layout.WholeRange(file);
   if (offset == 0) return range;
-  if (layout.is_seekable() && layout.framing.is_by_line() && !growing) {
+  if (layout.IsSeekable(file) && layout.framing.is_by_line() && !growing) {
     FileReader reader(file);  // This way also leads past a line that is too long to read.
     range.next = reader.NextLineStart(offset);
     range.checksum = ChecksumOf(reader, 0, range.next);

@@ -32,7 +32,7 @@ RangeReader::RangeReader(const FileLayout& layout, FileRange& range, Mode mode)
     : layout_(layout),
       range_(range),
       mode_(mode),
-      seekable_(layout.is_seekable()),
+      seekable_(layout.IsSeekable(*range.file)),
       bytes_(*range.file, seekable_ ? range.next : 0, range.end),
       limit_(layout.max_unpacked_bytes, range.file->size) {
   if (mode_.splits == nullptr) mode_.splits = &own_splits_;
@@ -106,11 +106,12 @@ bool RangeReader::OpenNextMember() {
   std::optional<std::string> member = FindNextMember();
   if (!member) return false;
   ++members_;
+  const Compression compression = layout_.CompressionOf(archive_ ? *member : range_.file->path);
   record_.split = &mode_.splits->emplace_back(*range_.file, std::move(*member));
   record_.position = next_position_ = 1;
   ByteStream* stream = archive_ ? static_cast<ByteStream*>(&*archive_) : &bytes_;
-  if (layout_.compression != Compression::kNone) {
-    decompressed_ = Decompress(*stream, layout_.compression, limit_);
+  if (compression != Compression::kNone) {
+    decompressed_ = Decompress(*stream, compression, limit_);
     stream = decompressed_.get();
   }
   if (layout_.container != nullptr) {
@@ -126,7 +127,7 @@ std::optional<std::string> RangeReader::FindNextMember() {
   if (layout_.archive == Archive::kNone) return members_ == 0 ? std::optional<std::string>("") : std::nullopt;
   if (!archive_) archive_.emplace(bytes_, layout_.archive, limit_);
   while (std::optional<std::string> member = archive_->NextMember()) {
-    if (IsHiddenMember(*member)) continue;
+    if (!layout_.reads_hidden_members && IsHiddenMember(*member)) continue;
     if (MatchesNameOrPath(*layout_.members, *member)) return member;
     if (left_out_.empty()) left_out_ = std::move(*member);
   }

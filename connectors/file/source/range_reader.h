@@ -18,17 +18,26 @@ namespace etl::file {
 
 /// How the files of a table hold their records.
 struct FileLayout {
+  /// Of the file or member of that name. Never kByName.
+  Compression CompressionOf(std::string_view name) const {
+    if (compression != Compression::kByName) return compression;
+    return name.ends_with(".gz")    ? Compression::kGzip
+           : name.ends_with(".zst") ? Compression::kZstd
+                                    : Compression::kNone;
+  }
   /// Whether a record is found by its offset in the file.
-  bool is_seekable() const {
-    return archive == Archive::kNone && compression == Compression::kNone && charset.is_utf8() && container == nullptr;
+  bool IsSeekable(const InputFile& file) const {
+    return archive == Archive::kNone && CompressionOf(file.path) == Compression::kNone && charset.is_utf8() &&
+           container == nullptr;
   }
   /// A range of the whole file, of which nothing has been read.
   FileRange WholeRange(const InputFile& file) const {
-    return {.file = &file, .end = file.size, .records = is_seekable() ? std::nullopt : std::optional<int64_t>(0)};
+    return {.file = &file, .end = file.size, .records = IsSeekable(file) ? std::nullopt : std::optional<int64_t>(0)};
   }
 
-  Archive archive = Archive::kNone;              // Never kGzip, which is a compression.
-  std::optional<NamePattern> members;            // Present for an archive.
+  Archive archive = Archive::kNone;    // Never kGzip, which is a compression.
+  std::optional<NamePattern> members;  // Present for an archive.
+  bool reads_hidden_members = false;
   Compression compression = Compression::kNone;  // Of the file, or of each member.
   std::optional<int64_t> max_unpacked_bytes;
   const InputFormat* container = nullptr;  // If its files are not text.

@@ -14,6 +14,7 @@
 #include "config/spelling.h"
 #include "config/suggest.h"
 #include "engine/data/column_builder.h"
+#include "engine/data/number_text.h"
 #include "engine/data/schema_reader.h"
 #include "engine/data/text.h"
 #include "engine/formats/delimited/decoder.h"
@@ -36,10 +37,11 @@ std::string UnescapeFolder(const std::string& text) {
   return IsValidUtf8(plain) ? plain : text;
 }
 
-/// The `name=value` folders on the way to a file.
+/// The `name=value` folders on the way from `base` to a file.
 struct PathPartitions {
-  explicit PathPartitions(const std::string& path) {
-    for (const auto& folder : std::filesystem::absolute(path).lexically_normal().parent_path()) {
+  PathPartitions(const std::string& path, const std::string& base) {
+    const auto whole = [](const std::string& given) { return std::filesystem::absolute(given).lexically_normal(); };
+    for (const auto& folder : whole(path).parent_path().lexically_relative(whole(base))) {
       const std::string& text = folder.native();
       const size_t equals = text.find('=');
       if (equals == std::string::npos) continue;
@@ -53,6 +55,8 @@ struct PathPartitions {
   std::vector<std::string> names;
   std::vector<std::optional<std::string>> values;
 };
+
+bool FitsNumber(const std::optional<std::string>& value) { return !value || ParseInteger(*value); }
 
 bool IsFolder(const std::string& path) {
   std::error_code ignored;
@@ -91,12 +95,17 @@ TableInput::TableInput(const SourceOptions& options, const PluginContext& contex
   ChooseLayout(options);
   ChooseWatch(options, context);
   ChooseColumns(options.read_columns);
-  if (options.partitions_from_path) AddPartitionColumns(options.path.where);
+  if (options.partitions_from_path) AddPartitionColumns(options);
 }
 
 void TableInput::ChooseLayout(const SourceOptions& options) {
   const FormatId format = options.format.value;
+  keeps_blank_lines_ = options.keeps_blank_lines.value;
+  if (keeps_blank_lines_ && format != FormatId::kRaw) {
+    throw JobError(options.keeps_blank_lines.where, "keep_blank_lines is only for the format raw");
+  }
   layout_ = {.archive = options.archive,
+             .reads_hidden_members = options.reads_hidden_members,
              .compression = options.compression.value,
              .max_unpacked_bytes = options.max_unpacked_bytes,
              .container = format_->has_container() ? format_.get() : nullptr,
@@ -175,14 +184,16 @@ void TableInput::ChooseColumns(const Located<std::vector<std::string>>& names) {
 }
 
 /// The first file decides the columns, as in SeaTunnel, so the table depends on what is on the disk.
-void TableInput::AddPartitionColumns(const Location& where) {
+void TableInput::AddPartitionColumns(const SourceOptions& options) {
+  const Location& where = options.path.where;
+  if (options.partition_base) partition_base_ = LocalPath(*options.partition_base);
   partition_names_.emplace();
   // A job may be checked before its input exists.
   if (std::error_code ignored; !std::filesystem::exists(path(), ignored)) return;
   const std::vector<InputFile> files = filter_.List();
   const auto first = std::ranges::find_if(files, [](const InputFile& file) { return file.size > 0; });
   const std::string example = first != files.end() ? first->path : IsFolder(path()) ? path() + "/*" : path();
-  partition_names_ = PathPartitions(example).names;
+  partition_names_ = PathPartitions(example, partition_base_).names;
   if (partition_names_->empty()) return;
 
   Table table = *table_;
@@ -192,7 +203,14 @@ void TableInput::AddPartitionColumns(const Location& where) {
                                         "out of the schema, or set parse_partition_from_path = false",
                                         example, Excerpt(name)));
     }
-    table.columns.push_back({name, TypeId::kString});
+    table.columns.push_back({name, options.partition_numbers ? TypeId::kBigInt : TypeId::kString});
+  }
+  const std::span<Field> added = std::span(table.columns).last(partition_names_->size());
+  for (const InputFile& file : options.partition_numbers ? std::span(files) : std::span<const InputFile>()) {
+    const PathPartitions partitions(file.path, partition_base_);
+    for (size_t i = 0; i < std::min(added.size(), partitions.values.size()); ++i) {
+      if (!FitsNumber(partitions.values[i])) added[i].type = TypeId::kString;
+    }
   }
   table_ = std::make_shared<const Table>(std::move(table));
 }
@@ -220,7 +238,15 @@ std::string TableInput::PathOfSplit(std::string_view split) const {
 }
 
 std::optional<std::string> TableInput::CheckPartitions(const std::string& path) const {
-  if (!partition_names_ || PathPartitions(path).names == *partition_names_) return std::nullopt;
+  if (!partition_names_) return std::nullopt;
+  if (const PathPartitions partitions(path, partition_base_); partitions.names == *partition_names_) {
+    for (size_t i = 0; i < partitions.values.size(); ++i) {
+      const Field& column = table_->columns[kept_columns_.size() + i];
+      if (column.type == TypeId::kString || FitsNumber(partitions.values[i])) continue;
+      return fmt::format("{} has no number for {}, as all files had when the job started", path, Excerpt(column.name));
+    }
+    return std::nullopt;
+  }
   return fmt::format(
       "{} has other name=value folders than the first file had when the job started; set parse_partition_from_path = "
       "false to read the files without those columns",
@@ -233,9 +259,11 @@ Batch TableInput::Complete(const Batch& records, const std::string& path) const 
   columns.reserve(table_->columns.size());
   for (const size_t column : kept_columns_) columns.push_back(records.columns()[column]);
   if (columns.size() < table_->columns.size()) {
-    for (const std::optional<std::string>& value : PathPartitions(path).values) {
-      ColumnBuilder builder(TypeId::kString, 1);
-      if (value) {
+    for (const std::optional<std::string>& value : PathPartitions(path, partition_base_).values) {
+      ColumnBuilder builder(table_->columns[columns.size()].type, 1);
+      if (value && builder.type() == TypeId::kBigInt) {
+        builder.Append(ParseInteger(*value).value_or(0));
+      } else if (value) {
         builder.Append(std::string_view(*value));
       } else {
         builder.AppendNull();

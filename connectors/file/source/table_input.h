@@ -43,6 +43,7 @@ class TableInput {
   /// Absent if it reads what is there, and ends.
   const std::optional<WatchRules>& watch() const { return watch_; }
   bool is_json() const { return is_json_; }
+  bool keeps_blank_lines() const { return keeps_blank_lines_; }
   /// Changes must keep their order, so one lane reads them all.
   bool yields_changes() const { return format_->yields_changes(); }
   /// A watermark follows each file from its start to its end, so none is cut into ranges.
@@ -67,11 +68,12 @@ class TableInput {
   void ChooseLayout(const SourceOptions& options);
   void ChooseWatch(const SourceOptions& options, const PluginContext& context);
   void ChooseColumns(const Located<std::vector<std::string>>& names);
-  void AddPartitionColumns(const Location& where);
+  void AddPartitionColumns(const SourceOptions& options);
 
   FileFilter filter_;
   std::unique_ptr<InputFormat> format_;
   bool is_json_ = false;
+  bool keeps_blank_lines_ = false;
   bool has_watermark_ = false;
   FileLayout layout_;
   HeaderRules header_;
@@ -80,6 +82,7 @@ class TableInput {
   TablePtr table_;
   std::vector<size_t> kept_columns_;                         // Of the format's. The partitions follow them.
   std::optional<std::vector<std::string>> partition_names_;  // Absent if folders give no columns.
+  std::string partition_base_ = "/";
   FieldUse record_use_ = FieldUse::Whole();
 };
 

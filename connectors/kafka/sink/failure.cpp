@@ -20,10 +20,10 @@ std::optional<std::string_view> MendOf(rd_kafka_resp_err_t code) {
     case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
       return "; check this user's rights, such as IdempotentWrite on the cluster";
     case RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT:
-      return "; set transaction.timeout.ms in kafka.config to at most the brokers' transaction.max.timeout.ms";
+      return "; set the property transaction.timeout.ms to at most the brokers' transaction.max.timeout.ms";
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
-      return "; set max.request.size in kafka.config to the topic's max.message.bytes";
+      return "; set the property max.request.size to the topic's max.message.bytes";
     case RD_KAFKA_RESP_ERR_INVALID_RECORD:
       return "; a compacted topic needs partition_key_fields";
     case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:

@@ -217,7 +217,7 @@ std::string Producer::Obstacle(const Topic& topic, std::string_view name, const 
                        topic.max_batch_bytes);
   }
   if (bytes > settings_.max_request_bytes) {
-    return fmt::format("the record takes {} bytes, and max.request.size in kafka.config is {}", bytes,
+    return fmt::format("the record takes {} bytes, and the property max.request.size is {}", bytes,
                        settings_.max_request_bytes);
   }
   if (record.partition >= topic.partitions) {

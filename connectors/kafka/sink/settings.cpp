@@ -103,9 +103,9 @@ Milliseconds ResolveTransactionTimeout(const std::optional<Property>& given, con
   if (fitting <= interval) {
     throw JobError(given ? given->where : context.step.where,
                    "a Kafka transaction must outlast checkpoint.interval; shorten that, or raise both "
-                   "transaction.timeout.ms in kafka.config and the brokers' transaction.max.timeout.ms");
+                   "the property transaction.timeout.ms and the brokers' transaction.max.timeout.ms");
   }
-  context.warnings.Add(given->where, fmt::format("kafka.config: transaction.timeout.ms is raised to {}, since a "
+  context.warnings.Add(given->where, fmt::format("the property transaction.timeout.ms is raised to {}, since a "
                                                  "transaction must outlast checkpoint.interval",
                                                  fitting.count()));
   return fitting;
@@ -116,7 +116,7 @@ void TakeDeliveryKeys(Properties& config, bool exactly_once, std::map<std::strin
                       Warnings& warnings) {
   const auto take = [&](std::string_view key) { return TakeProperty(config, key); };
   const auto overrule = [&](const Property& given, std::string_view reason) {
-    warnings.Add(given.where, fmt::format("kafka.config: {} has no effect: {}", given.key, reason));
+    warnings.Add(given.where, fmt::format("the property {} has no effect: {}", given.key, reason));
   };
   for (const std::string_view key : {"acks", "request.required.acks"}) {
     if (const auto given = take(key); given && given->value != "-1" && !EqualsIgnoringCase(given->value, "all")) {
@@ -148,11 +148,11 @@ std::map<std::string, std::string> TakeProducerKeys(Properties& config, SinkSett
   for (const std::string_view key : kIdleProducerKeys) take(key);
   for (const std::string_view key : kManagedProducerKeys) {
     if (const auto given = take(key)) {
-      warnings.Add(given->where, fmt::format("kafka.config: {} has no effect, since the engine sets it", key));
+      warnings.Add(given->where, fmt::format("the property {} has no effect, since the engine sets it", key));
     }
   }
   const auto refuse = [](const Property& given) {
-    throw JobError(given.where, fmt::format("kafka.config: {} is not supported; choose partitions with "
+    throw JobError(given.where, fmt::format("the property {} is not supported; choose partitions with "
                                             "partition_key_fields, partition or assign_partitions",
                                             given.key));
   };
@@ -182,7 +182,7 @@ std::map<std::string, std::string> TakeProducerKeys(Properties& config, SinkSett
   TakeDeliveryKeys(config, settings.exactly_once, properties, warnings);
   const auto set = [&](const std::string& key, const Property& given) {
     const std::string problem = CheckProperty(key, given.value).problem;
-    if (!problem.empty()) throw JobError(given.where, fmt::format("kafka.config: {}: {}", given.key, problem));
+    if (!problem.empty()) throw JobError(given.where, fmt::format("the property {}: {}", given.key, problem));
     properties[key] = given.value;
   };
   for (const std::string_view key : kPlainProducerKeys) {
@@ -240,6 +240,7 @@ OptionSpec<SinkOptions> SinkOptionSpec() {
   spec.Add("kafka.config", &O::config, "Producer properties, under Java's names or librdkafka's.")
       .Example(R"({ compression.type = "lz4" })");
 
+  output::DeclareResultLogOptions(spec);
   DeclareOutputFormatOptions(spec, Medium::kMessages);
   RefuseStraySecurityOptions(spec);
   return spec;

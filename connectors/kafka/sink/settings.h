@@ -11,6 +11,7 @@
 #include "connectors/kafka/client_settings.h"
 #include "connectors/kafka/sink/message_layout.h"
 #include "connectors/kafka/source_settings.h"
+#include "engine/output/sink_input.h"
 #include "engine/plugin/registry.h"
 
 namespace etl::kafka {
@@ -18,7 +19,7 @@ namespace etl::kafka {
 enum class Semantics { kNone, kAtLeastOnce, kExactlyOnce };
 
 /// A Kafka sink's block, as written.
-struct SinkOptions : FormatOptions {
+struct SinkOptions : FormatOptions, output::ResultLogOptions {
   Located<std::string> servers;
   Located<std::string> topic;
   Semantics semantics = Semantics::kNone;

@@ -26,7 +26,8 @@ class TopicScan final : public RowScan, private RowContext {
     if (!TopicExists()) return;
     tracker_.emplace(settings_, /*lanes=*/1, context).Start(std::nullopt);
     reader_.emplace(settings_, *tracker_, /*lane=*/0, FetchSize(kPrefetchBytes, settings_.max_fetch_bytes),
-                    std::span(&table_, 1), /*keep_records=*/false, static_cast<RowContext&>(*this));
+                    std::span(&table_, 1), /*keep_records=*/false, /*records_per_epoch=*/SIZE_MAX,
+                    static_cast<RowContext&>(*this));
   }
 
   std::optional<Batch> Next() override { return reader_ ? reader_->Read(kNever) : std::nullopt; }

@@ -44,6 +44,7 @@ struct RecordLayout {
   FormatId format;
   Medium medium;
   TextDialect dialect;
+  bool picks_column = false;  // By raw_column, so other columns may come and go.
   bool line_breaks_end_records = false;
   std::string other_record_end;      // A row_delimiter that is no line break.
   std::array<bool, 256> suspects{};  // The bytes without which a field needs no closer look.
@@ -181,8 +182,10 @@ class DelimitedFormatter final : public RowFormatter {
   std::optional<std::string> AppendField(std::string& out, const Column& column, size_t row) {
     const size_t start = out.size();
     if (layout_.format == FormatId::kRaw) {
-      if (column.IsNull(row)) return "cannot be written as raw; leave such rows out, or use COALESCE";
-      out += column.Get<std::string_view>(row);
+      if (column.IsNull(row) && !dialect_.null_text) {
+        return "cannot be written as raw; leave such rows out, or use COALESCE";
+      }
+      out += column.IsNull(row) ? std::string_view(*dialect_.null_text) : column.Get<std::string_view>(row);
       return FaultOfBare(std::string_view(out).substr(start));
     }
     if (!speller_.Append(out, column, row)) {
@@ -298,6 +301,7 @@ class DelimitedOutput final : public OutputFormat {
  public:
   explicit DelimitedOutput(RecordLayout layout) : layout_(std::move(layout)) {}
 
+  bool names_fields() const override { return layout_.picks_column; }
   std::unique_ptr<RowFormatter> CreateFormatter() const override {
     return std::make_unique<DelimitedFormatter>(layout_);
   }
@@ -310,12 +314,22 @@ class DelimitedOutput final : public OutputFormat {
   RecordLayout layout_;
 };
 
+void PickRawColumn(RecordLayout& layout, const std::string& name, const Location& where) {
+  layout.picks_column = true;
+  if (layout.columns.size() == 1) return;
+  std::erase_if(layout.columns, [&](size_t column) { return layout.table->columns[column].name != name; });
+  if (!layout.columns.empty()) return;
+  throw JobError(where, fmt::format("the format raw writes the only column, or else {}, and the input has neither; "
+                                    "choose one first, or write json",
+                                    Excerpt(name)));
+}
+
 void CheckOutputColumns(const RecordLayout& layout, const Location& where) {
   for (const size_t index : layout.columns) {
     const Field& column = layout.table->columns[index];
     const bool is_text = column.type.id() == TypeId::kString || column.type.id() == TypeId::kBytes;
     if (layout.format == FormatId::kRaw && (layout.columns.size() > 1 || !is_text)) {
-      throw JobError(where, "the format raw writes just one column, of the type string or bytes; choose it first");
+      throw JobError(where, "this format writes just one column, of the type string or bytes; choose it first");
     }
     if (!HasPartSeparators(column.type, kFirstPartSeparator)) {
       throw JobError(where, fmt::format("the column {} nests deeper than the seven levels of this format; use json",
@@ -333,6 +347,7 @@ std::unique_ptr<OutputFormat> MakeDelimitedOutput(const DelimitedOptions& option
                       format.value,
                       medium,
                       WritingDialect(options, format.value, medium)};
+  if (format.value == FormatId::kRaw && options.raw_column) PickRawColumn(layout, *options.raw_column, format.where);
   CheckOutputColumns(layout, format.where);
   const TextDialect& dialect = layout.dialect;
   const std::string& record_end = options.row_delimiter.value;

@@ -28,6 +28,7 @@ struct DelimitedOptions {
   Located<std::string> escape_char;
   Located<std::string> decimal_separator{"."};  // Only for reading.
   QuoteMode quote_mode = QuoteMode::kMinimal;   // Only for writing.
+  std::optional<std::string> raw_column;        // Likewise.
 };
 
 /// The options of text or csv, checked and with their defaults.
@@ -64,7 +65,8 @@ void DeclareDelimitedOptions(OptionSpec<Options>& spec, Medium medium) {
   spec.Add("time_format", &O::time_format, "How `text` and `csv` spell a time.").Example("\"HH:mm:ss.SSS\"");
   spec.Add("datetime_format", &O::datetime_format, "How `text` and `csv` spell a timestamp.")
       .Example("\"yyyy-MM-dd'T'HH:mm:ss\"");
-  spec.Add("null_format", &O::null_format, "The text that stands for null in `text` and `csv`.").Example(R"("\\N")");
+  spec.Add("null_format", &O::null_format, "The text that stands for null in `text` and `csv`, and in writing `raw`.")
+      .Example(R"("\\N")");
   spec.Add("quote_char", &O::quote_char, "The character that encloses a field of `csv`.");
   spec.Add("escape_char", &O::escape_char, "In `csv`, the character that takes the special meaning from the next.");
 }
@@ -82,6 +84,7 @@ void DeclareDelimitedOutputOptions(OptionSpec<Options>& spec, Medium medium) {
   spec.Add("csv_string_quote_mode", &DelimitedOptions::quote_mode,
            "Which strings `csv` puts in quotes: those that need them, all, or none.")
       .Choices({{"MINIMAL", QuoteMode::kMinimal}, {"ALL", QuoteMode::kAll}, {"NONE", QuoteMode::kNone}});
+  spec.Add("raw_column", &DelimitedOptions::raw_column, "The column that `raw` writes if the input has several.");
 }
 
 }  // namespace etl

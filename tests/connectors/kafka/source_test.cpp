@@ -48,7 +48,7 @@ class KafkaSourceTest : public testing::Test, public RowContext {
     tracker_.emplace(*settings_, 1, *this);
     Positions positions = tracker_->Start(saved);
     reader_.emplace(*settings_, *tracker_, 0, FetchSize(kPrefetchBytes, settings_->max_fetch_bytes),
-                    std::span(&table_, 1), false, *this);
+                    std::span(&table_, 1), false, /*records_per_epoch=*/SIZE_MAX, *this);
     return positions;
   }
 
