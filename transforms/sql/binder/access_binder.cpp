@@ -40,6 +40,7 @@ ExpressionPtr ExpressionBinder::BindPath(const Expr& expr) {
   std::string owner;
   if (root.kind == ExprKind::kColumn && scope_.LevelOf(root) == scope_.level()) {
     const Scope::Reference reference = scope_.Resolve(root.names);
+    if (reference.field == nullptr) return NullOf(TypeId::kNull);
     value.expression = scope_.Read(reference.path, reference.field->type, true);
     field = reference.path;
     owner = reference.field->name;
@@ -66,15 +67,20 @@ ExpressionPtr ExpressionBinder::BindPath(const Expr& expr) {
 ExpressionPtr ExpressionBinder::BindStep(const Operand& value, const std::string& owner, Step step, const Expr& site) {
   const Type& type = value.type();
   const auto member = [&](const Name& name) {
-    return Call(BindRowMember(type, RequireMember(type, owner, name)), {&value, 1}, site);
+    // In Spark, a member of an array of rows is the array of that member.
+    const bool of_each = scope_.is_sparks() && type.id() == TypeId::kArray;
+    const std::optional<size_t> index = scope_.FindMember(of_each ? type.children()[0].type : type, owner, name);
+    if (!index) return NullOf(TypeId::kNull);
+    return Call(of_each ? BindMemberOfEach(type, *index) : BindRowMember(type, *index), {&value, 1}, site);
   };
+  if (scope_.IsAbsent(type)) return NullOf(type);
   if (step.member != nullptr) {
     if (type.id() != TypeId::kMap) return member(*step.member);
     const Operand key{NameAsConstant(type.children()[0].type, *step.member), &site};
     return Call(BindMapValue(type), std::array{value, key}, site);
   }
   if (type.id() == TypeId::kRow && step.index->kind == ExprKind::kString) {
-    return member({.text = step.index->text, .offset = step.index->offset});
+    return member({.text = step.index->text, .offset = step.index->offset, .any_case = scope_.is_sparks()});
   }
   if (type.id() != TypeId::kArray && type.id() != TypeId::kMap) {
     throw QueryError(
@@ -158,13 +164,15 @@ ExpressionPtr ExpressionBinder::BindCollection(const Expr& expr, ParameterKind k
 void ExpressionBinder::ConvertAlike(std::span<Operand> operands, size_t first, size_t distance, bool are_keys) {
   std::vector<OperandType> types;
   for (size_t i = first; i < operands.size(); i += distance) types.push_back(TypeOf(operands[i]));
-  Type common = CommonType(types).value_or(TypeId::kString);
+  Type common = (scope_.is_sparks() ? SparkCommonType : CommonType)(types).value_or(TypeId::kString);
   if (are_keys && common.IsJson()) common = TypeId::kString;
   for (size_t i = first; i < operands.size(); i += distance) operands[i] = Convert(operands[i], common);
 }
 
 void ExpressionBinder::ConvertSearch(Operand& array, Operand& value) {
-  const std::optional<BinaryTypes> types = ComparisonTypes({array.type().children()[0].type}, TypeOf(value));
+  const OperandType element{array.type().children()[0].type};
+  const std::optional<BinaryTypes> types = scope_.is_sparks() ? SparkComparisonTypes("=", element.type, value.type())
+                                                              : ComparisonTypes(element, TypeOf(value));
   if (!types) {
     throw QueryError(value.source->offset,
                      fmt::format("{} ({}) cannot be compared with the elements of {}", Describe(*value.source),

@@ -31,9 +31,13 @@ ColumnPtr ParseConstant(const Type& type, std::string_view text, size_t offset) 
   return builder.Finish();
 }
 
-/// Digits alone are the first of int, bigint and decimal that holds them. Any other number is a double.
-Type TypeOfNumber(std::string_view number) {
-  if (number.find_first_of(".eE") != std::string_view::npos) return TypeId::kDouble;
+/// Digits alone are the first of int, bigint and decimal that holds them. Any other number is a double, or in Spark a
+/// decimal.
+Type TypeOfNumber(std::string_view number, bool is_sparks) {
+  if (number.find_first_of(".eE") != std::string_view::npos) {
+    if (!is_sparks) return TypeId::kDouble;
+    return FlinkExactTypeOf(number).value_or(ExactTypeOf(number).value_or(TypeId::kDouble));
+  }
   if (const auto value = ParseInteger(number))
     return FitsInteger(TypeId::kInt, *value) ? TypeId::kInt : TypeId::kBigInt;
   return ExactTypeOf(number).value_or(TypeId::kDouble);
@@ -114,11 +118,11 @@ std::vector<ExpressionBinder::Operand> ExpressionBinder::BindAll(std::span<const
 ExpressionPtr ExpressionBinder::BindNode(const Expr& expr) {
   switch (expr.kind) {
     case ExprKind::kNull:
-      return MakeConstant(*NullColumn(TypeId::kNull, 1));
+      return NullOf(TypeId::kNull);
     case ExprKind::kBoolean:
       return MakeConstant(*ParseConstant(TypeId::kBoolean, expr.text, expr.offset));
     case ExprKind::kNumber:
-      return MakeConstant(*ParseConstant(TypeOfNumber(expr.text), expr.text, expr.offset));
+      return MakeConstant(*ParseConstant(TypeOfNumber(expr.text, scope_.is_sparks()), expr.text, expr.offset));
     case ExprKind::kString:
       return MakeConstant(*ParseConstant(TypeId::kString, expr.text, expr.offset));
     case ExprKind::kColumn:
@@ -163,8 +167,8 @@ ExpressionPtr ExpressionBinder::BindSubqueryValue(const Expr& expr) {
   const std::vector<Operand> operands = BindAll(expr.operands);
   const ExpressionPtr& value = operands.front().expression;
   if (operands.size() == 1) return value;
-  return MakeCase({{Call(BindOneRowTest(), std::span(operands).last(1), expr), value},
-                   {nullptr, MakeConstant(*NullColumn(value->type(), 1))}});
+  return MakeCase(
+      {{Call(BindOneRowTest(), std::span(operands).last(1), expr), value}, {nullptr, NullOf(value->type())}});
 }
 
 ExpressionPtr ExpressionBinder::BindCall(const Expr& expr) {
@@ -180,15 +184,16 @@ ExpressionPtr ExpressionBinder::BindCall(const Expr& expr) {
     if (function->form == BuiltinFunction::Form::kCollection) return BindCollectionCall(*function, expr);
     if (function->form == BuiltinFunction::Form::kCoalesce) return MakeCoalesce(Unify(BindAll(expr.operands), expr));
     if (function->form == BuiltinFunction::Form::kIf) return BindIf(expr);
+    if (function->form == BuiltinFunction::Form::kIfNotNull) return BindIfNotNull(expr);
     if (function->form == BuiltinFunction::Form::kMod) return BindMod(*function, expr);
     return function->form == BuiltinFunction::Form::kNullIf ? BindNullIf(expr) : BindBuiltin(*function, expr);
   }
-  RefuseUnsupportedFunction(expr.text, expr.offset);
+  RefuseUnsupportedFunction(expr.text, expr.offset, expr.dialect);
   if (EqualsIgnoringCase(expr.text, "EXPLODE") || EqualsIgnoringCase(expr.text, "POSEXPLODE")) {
     throw QueryError(expr.offset,
                      fmt::format("{0} comes after the table: FROM table LATERAL VIEW {0}(...) AS name", expr.text));
   }
-  std::vector<std::string> names = BuiltinNames();
+  std::vector<std::string> names = BuiltinNames(expr.dialect);
   for (std::string& name : functions_.Names()) names.push_back(std::move(name));
   for (std::string& name : functions_.AggregateNames()) names.push_back(std::move(name));
   for (const StatefulFunctionDoc& doc : StatefulFunctions()) names.emplace_back(doc.name());
@@ -251,7 +256,7 @@ ExpressionPtr ExpressionBinder::BindUserFunction(const UserFunction& function, c
 
 ExpressionBinder::Operand ExpressionBinder::ConvertArgument(const Operand& argument, ParameterKind kind,
                                                             std::string_view function) {
-  if (const std::optional<Type> type = ArgumentType(kind, argument.type())) {
+  if (const std::optional<Type> type = (scope_.is_sparks() ? SparkArgumentType : ArgumentType)(kind, argument.type())) {
     return kind == ParameterKind::kNumber ? ConvertNumber(argument, *type, false) : Convert(argument, *type);
   }
   throw QueryError(argument.source->offset,
@@ -261,6 +266,7 @@ ExpressionBinder::Operand ExpressionBinder::ConvertArgument(const Operand& argum
 
 ExpressionBinder::Operand ExpressionBinder::Convert(const Operand& operand, const Type& type) {
   if (operand.type() == type) return operand;
+  if (scope_.is_sparks()) return {Cast(operand, type, *operand.source), operand.source};
   // Text that cannot be what it is used as is a fault in the query, whether or not a row gets there.
   if (const Expr* literal = LiteralOf(operand.source); literal != nullptr && literal->kind == ExprKind::kString) {
     RowErrors errors;
@@ -274,10 +280,13 @@ ExpressionPtr ExpressionBinder::Cast(const Operand& operand, const Type& type, c
   if (operand.type() == type) return operand.expression;
   ExpressionPtr value = operand.expression;
   // A literal such as 0.1 becomes a decimal from its digits, and not from the nearest double.
-  if (const Expr* literal = LiteralOf(operand.source); literal != nullptr && type.id() == TypeId::kDecimal) {
+  if (const Expr* literal = LiteralOf(operand.source);
+      literal != nullptr && type.id() == TypeId::kDecimal && !scope_.is_sparks()) {
     value = MakeConstant(*ParseConstant(TypeId::kString, literal->text, literal->offset));
   }
-  FunctionPtr cast = site.is_flinks() ? BindFlinkCast(value->type(), type) : BindCast(value->type(), type);
+  FunctionPtr cast = (scope_.is_sparks() ? BindSparkCast
+                      : site.is_flinks() ? BindFlinkCast
+                                         : BindCast)(value->type(), type);
   if (!cast) {
     throw QueryError(site.offset, fmt::format("{} cannot be cast from {} to {}", Describe(*operand.source),
                                               value->type().ToString(), type.ToString()));
@@ -301,7 +310,10 @@ CallSite ExpressionBinder::SiteOf(const Expr& site, std::span<const Operand> arg
   return result;
 }
 
-OperandType ExpressionBinder::TypeOf(const Operand& operand) {
+ExpressionPtr ExpressionBinder::NullOf(const Type& type) { return MakeConstant(*NullColumn(type, 1)); }
+
+OperandType ExpressionBinder::TypeOf(const Operand& operand) const {
+  if (scope_.is_sparks()) return {operand.type()};
   const Expr* literal = LiteralOf(operand.source);
   if (literal == nullptr || operand.type().IsInteger()) return {operand.type()};
   const bool is_flinks = literal->is_flinks() && literal->kind == ExprKind::kNumber;

@@ -63,7 +63,8 @@ class ExpressionBinder {
   /// A call of a function that depends on its arguments alone.
   ExpressionPtr Call(FunctionPtr function, std::span<const Operand> arguments, const Expr& site);
   CallSite SiteOf(const Expr& site, std::span<const Operand> arguments) const;
-  static OperandType TypeOf(const Operand& operand);
+  OperandType TypeOf(const Operand& operand) const;
+  static ExpressionPtr NullOf(const Type& type);
 
   // access_binder.cpp: paths, and the functions of arrays and maps.
   ExpressionPtr BindPath(const Expr& expr);
@@ -87,17 +88,24 @@ class ExpressionBinder {
   Operand AddInterval(const Operand& moment, const Name& symbol, const Expr& interval, const Expr& site);
   ExpressionPtr BindConnective(const Expr& expr);
   ExpressionPtr BindPredicate(const Expr& expr);
-  ExpressionPtr BindIn(const Operand& value, const Expr& expr);
+  ExpressionPtr BindIn(const Operand& value, std::span<const Operand> items, const Expr& expr);
   ExpressionPtr BindCase(const Operand* value, const Expr& expr);
   ExpressionPtr BindNullIf(const Expr& expr);
   ExpressionPtr BindIf(const Expr& expr);
   ExpressionPtr BindMod(const BuiltinFunction& function, const Expr& expr);
   ExpressionPtr Negate(ExpressionPtr condition, const Expr& site);
   ExpressionPtr Compare(std::string_view symbol, const Operand& left, const Operand& right, const Expr& site);
-  static BinaryTypes RequireComparable(const Operand& left, const Operand& right, const Expr& site);
+  BinaryTypes RequireComparable(std::string_view symbol, const Operand& left, const Operand& right,
+                                const Expr& site) const;
   std::vector<ExpressionPtr> Unify(std::span<const Operand> values, const Expr& site);
   /// Builds an expression that uses `expr` many times and evaluates it once.
   ExpressionPtr Sharing(const Expr& expr, const std::function<ExpressionPtr(const Operand&)>& build);
+
+  // spark_binder.cpp: what only Spark has, or converts in its own way.
+  Operand ComputeAsSpark(const Name& symbol, const Operand& left, const Operand& right, const Expr& site);
+  ExpressionPtr BindNullSafeEquality(const Expr& expr);
+  ExpressionPtr BindSparkIn(const Operand& value, const Expr& expr);
+  ExpressionPtr BindIfNotNull(const Expr& expr);
 
   Scope& scope_;
   const FunctionCatalog& functions_;

@@ -15,8 +15,6 @@
 namespace etl::sql {
 namespace {
 
-ExpressionPtr NullOf(const Type& type) { return MakeConstant(*NullColumn(type, 1)); }
-
 template <class T>
 ExpressionPtr ConstantOf(TypeId type, T value) {
   ColumnBuilder builder(type, 1);
@@ -49,6 +47,10 @@ ExpressionBinder::Operand ExpressionBinder::ConvertNumber(const Operand& operand
 ExpressionPtr ExpressionBinder::BindSign(const Expr& expr) {
   Operand operand = Bind(expr.operands[0]);
   if (operand.type().id() == TypeId::kNull) operand = Convert(operand, TypeId::kInt);
+  if (scope_.is_sparks() && operand.type() == TypeId::kString) {
+    if (expr.text == "+") return operand.expression;
+    operand = Convert(operand, TypeId::kDouble);
+  }
   if (IsJsonNumber(operand)) {
     json_numbers_.insert(&expr);
     operand = ConvertNumber(operand, TypeId::kDouble, false);
@@ -75,6 +77,10 @@ ExpressionPtr ExpressionBinder::BindArithmeticRun(const Expr& expr) {
       continue;
     }
     const Operand right = Bind(expr.operands[i + 1]);
+    if (scope_.is_sparks()) {
+      left = ComputeAsSpark(expr.names[i], left, right, expr);
+      continue;
+    }
     const char symbol = expr.names[i].text.front();
     const std::optional<BinaryTypes> types =
         (expr.is_flinks() ? FlinkArithmeticTypes : ArithmeticTypes)(symbol, TypeOf(left), TypeOf(right));
@@ -113,7 +119,8 @@ ExpressionBinder::Operand ExpressionBinder::AddInterval(const Operand& moment, c
   std::vector<Argument> arguments;
   arguments.reserve(operands.size());
   for (const Operand& operand : operands) arguments.push_back({operand.type(), operand.expression->constant()});
-  return {Call(FindBuiltin("DATEADD")->bind(arguments), operands, site), &site};
+  const Operand sum{Call(FindBuiltin("DATEADD")->bind(arguments), operands, site), &site};
+  return scope_.is_sparks() && moment.type().id() != TypeId::kNull ? Convert(sum, moment.type()) : sum;
 }
 
 ExpressionPtr ExpressionBinder::BindConnective(const Expr& expr) {
@@ -134,13 +141,17 @@ ExpressionPtr ExpressionBinder::BindPredicate(const Expr& expr) {
     case ExprKind::kLike:
       return BindBuiltin(LikeFunction(), expr);
     case ExprKind::kIn:
-      return Sharing(first, [&](const Operand& value) { return BindIn(value, expr); });
+      return Sharing(first, [&](const Operand& value) {
+        return scope_.is_sparks() ? BindSparkIn(value, expr)
+                                  : BindIn(value, BindAll(std::span(expr.operands).subspan(1)), expr);
+      });
     case ExprKind::kBetween:
       return Sharing(first, [&](const Operand& value) {
         return MakeConnective(false, {Compare(">=", value, Bind(expr.operands[1]), expr),
                                       Compare("<=", value, Bind(expr.operands[2]), expr)});
       });
     default: {
+      if (expr.text == "<=>") return BindNullSafeEquality(expr);
       const std::vector<Operand> sides = BindAll(expr.operands);
       return Compare(expr.text, sides[0], sides[1], expr);
     }
@@ -148,15 +159,15 @@ ExpressionPtr ExpressionBinder::BindPredicate(const Expr& expr) {
 }
 
 /// Constants of one type are searched as a set. What is left is compared one by one.
-ExpressionPtr ExpressionBinder::BindIn(const Operand& value, const Expr& expr) {
+ExpressionPtr ExpressionBinder::BindIn(const Operand& value, std::span<const Operand> items, const Expr& expr) {
   struct ConstantSet {
     BinaryTypes types;
     std::vector<ColumnPtr> constants;
   };
   std::vector<ConstantSet> sets;
   std::vector<ExpressionPtr> comparisons;
-  for (const Operand& item : BindAll(std::span(expr.operands).subspan(1))) {
-    const BinaryTypes types = RequireComparable(value, item, *item.source);
+  for (const Operand& item : items) {
+    const BinaryTypes types = RequireComparable("=", value, item, *item.source);
     const ColumnPtr constant = Convert(item, types.right).expression->constant();
     if (!constant || constant->IsNull(0) || item.type().IsJson()) {
       comparisons.push_back(Compare("=", value, item, expr));
@@ -212,6 +223,8 @@ ExpressionPtr ExpressionBinder::BindIf(const Expr& expr) {
 /// On exact numbers MOD is the operator %.
 ExpressionPtr ExpressionBinder::BindMod(const BuiltinFunction& function, const Expr& expr) {
   std::vector<Operand> sides = BindAll(expr.operands);
+  if (scope_.is_sparks())
+    return ComputeAsSpark({.text = "%", .offset = expr.offset}, sides[0], sides[1], expr).expression;
   const std::optional<BinaryTypes> types = ArithmeticTypes('%', TypeOf(sides[0]), TypeOf(sides[1]));
   if (!types || types->result.IsFloating()) return ConvertAndCall(function, std::move(sides), expr);
   return Call(BindArithmetic('%', types->left, types->right, types->result),
@@ -228,13 +241,16 @@ ExpressionPtr ExpressionBinder::Compare(std::string_view symbol, const Operand& 
     return Compare(symbol, {Call(BindJsonOrder(), std::array{left, right}, site), &site},
                    {ConstantOf(TypeId::kInt, int64_t{0}), &site}, site);
   }
-  const BinaryTypes types = RequireComparable(left, right, site);
+  const BinaryTypes types = RequireComparable(symbol, left, right, site);
   return Call(BindComparison(symbol, types.left, types.right),
               std::array{Convert(left, types.left), Convert(right, types.right)}, site);
 }
 
-BinaryTypes ExpressionBinder::RequireComparable(const Operand& left, const Operand& right, const Expr& site) {
-  if (const auto types = ComparisonTypes(TypeOf(left), TypeOf(right))) return *types;
+BinaryTypes ExpressionBinder::RequireComparable(std::string_view symbol, const Operand& left, const Operand& right,
+                                                const Expr& site) const {
+  const std::optional<BinaryTypes> types = scope_.is_sparks() ? SparkComparisonTypes(symbol, left.type(), right.type())
+                                                              : ComparisonTypes(TypeOf(left), TypeOf(right));
+  if (types) return *types;
   throw QueryError(site.offset, fmt::format("{} ({}) cannot be compared with {} ({})", Describe(*left.source),
                                             left.type().ToString(), Describe(*right.source), right.type().ToString()));
 }
@@ -242,7 +258,7 @@ BinaryTypes ExpressionBinder::RequireComparable(const Operand& left, const Opera
 std::vector<ExpressionPtr> ExpressionBinder::Unify(std::span<const Operand> values, const Expr& site) {
   std::vector<OperandType> types;
   for (const Operand& value : values) types.push_back(TypeOf(value));
-  const std::optional<Type> common = CommonType(types);
+  const std::optional<Type> common = (scope_.is_sparks() ? SparkCommonType : CommonType)(types);
   if (!common) {
     std::string names;
     for (const Operand& value : values) {

@@ -24,14 +24,15 @@ class Scope {
   /// A path as far as it leads through rows.
   struct Reference {
     FieldPath path;
-    const Field* field = nullptr;
-    std::span<const Name> rest;  // Not empty only if the field is a map or json.
+    const Field* field = nullptr;  // Null if the rows lack it and may, so that it reads as null.
+    std::span<const Name> rest;    // Not empty only if the field is a map or json, or in Spark an array.
   };
 
   /// Any of `table_names` may come before the name of an input column. The views' columns have no types yet.
-  Scope(const Table& table, std::vector<std::string> table_names, std::span<const LateralView> views);
+  Scope(const Table& table, std::vector<std::string> table_names, const Select& select);
 
   const Table& table() const { return table_; }
+  bool is_sparks() const { return is_sparks_; }
   bool NamesTable(const Name& name) const;
 
   const Field& field(size_t column) const { return columns_[column].field; }
@@ -40,7 +41,7 @@ class Scope {
   size_t AddShared(Field field);
 
   /// In the expression of a view, numbered from 1, a name means the latest column of that name. Elsewhere, at 0, it
-  /// means the input's column if there is one, as in SeaTunnel.
+  /// means the input's column if there is one, as in SeaTunnel, unless the dialect is Spark's.
   void EnterView(size_t view) { view_ = view; }
 
   /// The level of the rows that the expression being bound is evaluated on.
@@ -51,6 +52,11 @@ class Scope {
 
   /// Throws QueryError.
   Reference Resolve(std::span<const Name> names) const;
+  /// The index of a member of `owner`, or nothing if it may be missing and is. Throws QueryError, also if the type has
+  /// no members.
+  std::optional<size_t> FindMember(const Type& type, const std::string& owner, const Name& member) const;
+  /// Whether a value of this type stands for a row, an array or a map that no row has had yet.
+  bool IsAbsent(const Type& type) const;
 
   /// Reads a field. If it is only passed on, the reader downstream decides how much of it is needed.
   ExpressionPtr Read(const FieldPath& path, const Type& type, bool computed_on);
@@ -69,7 +75,7 @@ class Scope {
     size_t level = 0;
   };
 
-  std::optional<size_t> Find(const std::string& name) const;
+  std::optional<size_t> Find(const Name& name) const;
   /// Finds the column that a path begins with, and drops the name of a table or view from the path.
   std::optional<size_t> Locate(std::span<const Name>& names) const;
   [[noreturn]] void FailUnknown(std::span<const Name> names) const;
@@ -77,6 +83,8 @@ class Scope {
   const Table& table_;
   std::vector<std::string> table_names_;
   std::span<const LateralView> views_;
+  bool is_sparks_;
+  bool may_lack_members_;
   std::vector<Entry> columns_;
   size_t view_ = 0;
   size_t level_ = 0;
@@ -85,8 +93,5 @@ class Scope {
   Repeats repeats_;
   Slot slots_ = 0;
 };
-
-/// The index of a member of the row `owner`. Throws QueryError, also if the type is not a row.
-size_t RequireMember(const Type& type, const std::string& owner, const Name& member);
 
 }  // namespace etl::sql

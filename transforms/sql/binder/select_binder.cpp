@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "engine/data/text.h"
 #include "transforms/sql/binder/expression_binder.h"
+#include "transforms/sql/binder/fields.h"
 #include "transforms/sql/binder/scope.h"
 #include "transforms/sql/parser/printer.h"
 #include "transforms/sql/query_error.h"
@@ -31,7 +33,7 @@ class SelectBinder {
   SelectBinder(const std::shared_ptr<const Select>& select, const Table& input, std::vector<std::string> table_names,
                const FunctionCatalog& functions)
       : select_(*select),
-        scope_(input, std::move(table_names), select->views),
+        scope_(input, std::move(table_names), *select),
         functions_(functions),
         plan_{.syntax = select, .input_columns = input.columns.size()},
         output_{.id = input.id, .comment = input.comment},
@@ -40,7 +42,7 @@ class SelectBinder {
   SelectPlan Bind() && {
     const bool selects_view =
         std::ranges::any_of(select_.items, [&](const SelectItem& item) { return ReadsView(item); });
-    ShareItems(selects_view);
+    if (!scope_.is_sparks()) ShareItems(selects_view);
     for (const LateralView& view : select_.views) AddView(view);
     scope_.EnterView(0);
     for (size_t i = 0; i < select_.items.size(); ++i) {
@@ -50,7 +52,9 @@ class SelectBinder {
       reads_view_.resize(items_.size(), ReadsView(select_.items[i]));
     }
     const auto is_star = [](const SelectItem& item) { return item.star && item.expr.names.empty(); };
-    errors_.Try([&] { PutViewColumns(/*appends=*/!selects_view || std::ranges::any_of(select_.items, is_star)); });
+    if (!scope_.is_sparks()) {
+      errors_.Try([&] { PutViewColumns(/*appends=*/!selects_view || std::ranges::any_of(select_.items, is_star)); });
+    }
     if (select_.where) BindWhere(*select_.where);
     errors_.ThrowIfAny();
     if (select_.views.empty()) CarryKeys();  // An upsert by the input's key would collapse the rows made of one.
@@ -65,7 +69,7 @@ class SelectBinder {
 
   /// The index of the view that `v.*` names.
   std::optional<size_t> ViewOfStar(const Expr& star) const {
-    for (size_t i = 0; i < select_.views.size() && !star.names.empty(); ++i) {
+    for (size_t i = 0; i < select_.views.size() && star.names.size() == 1; ++i) {
       const std::optional<Name>& alias = select_.views[i].alias;
       if (alias && EqualsIgnoringCase(alias->text, star.names[0].text)) return i;
     }
@@ -159,11 +163,42 @@ class SelectBinder {
     if (const std::optional<size_t> view = ViewOfStar(star)) {
       first = plan_.views[*view].first_column;
       count = select_.views[*view].columns.size();
-    } else if (!star.names.empty() && !scope_.NamesTable(star.names[0])) {
+    } else if (star.names.empty() || (star.names.size() == 1 && scope_.NamesTable(star.names[0]))) {
+      output_.open |= scope_.table().open;
+      if (scope_.is_sparks() && star.names.empty()) return AddSparkStar(star);
+    } else if (scope_.is_sparks()) {
+      return AddMembers(star);
+    } else {
       throw QueryError(star.offset, fmt::format("\"{}\" is not the table; only a table or a view can come before .*",
                                                 star.names[0].text));
     }
     for (size_t i = first; i < first + count; ++i) AddField({i}, scope_.field(i), scope_.field(i).name, star);
+  }
+
+  /// The columns of the input and then of the views. A view's column hides an earlier one of its name.
+  void AddSparkStar(const Expr& star) {
+    std::vector<size_t> columns(plan_.input_columns);
+    std::iota(columns.begin(), columns.end(), size_t{0});
+    for (size_t i = 0; i < plan_.views.size(); ++i) {
+      if (select_.views[i].hidden) continue;
+      for (size_t column = plan_.views[i].first_column; const Name& name : select_.views[i].columns) {
+        std::erase_if(columns, [&](size_t earlier) { return scope_.field(earlier).name == name.text; });
+        columns.push_back(column++);
+      }
+    }
+    for (const size_t column : columns) AddField({column}, scope_.field(column), scope_.field(column).name, star);
+  }
+
+  /// `row.*`
+  void AddMembers(const Expr& star) {
+    output_.open |= scope_.table().open;
+    const Scope::Reference row = scope_.Resolve(star.names);
+    if (row.field == nullptr) return;
+    for (size_t index = 0; const Field& member : MembersOfStar(row.field->type, star)) {
+      FieldPath path = row.path;
+      path.push_back(index++);
+      AddField(path, member, member.name, star);
+    }
   }
 
   void AddItem(const SelectItem& item, std::optional<size_t> shared) {
@@ -171,7 +206,8 @@ class SelectBinder {
     if (shared) return AddField({*shared}, scope_.field(*shared), name, item.expr);
     if (item.expr.kind == ExprKind::kColumn) {
       const Scope::Reference reference = scope_.Resolve(item.expr.names);
-      if (reference.rest.empty()) return AddField(reference.path, *reference.field, name, item.expr);
+      if (reference.field != nullptr && reference.rest.empty())
+        return AddField(reference.path, *reference.field, name, item.expr);
     }
     ExpressionPtr value = Binder(item.alias ? name : "").BindItem(item.expr);
     Field field{.name = name, .type = value->type()};
@@ -195,6 +231,10 @@ class SelectBinder {
       const bool is_named_by_text = source.kind != ExprKind::kColumn && field.name == DefaultColumnName(source);
       throw QueryError(source.offset, fmt::format("two output columns are named \"{}\"; rename one with AS",
                                                   is_named_by_text ? Describe(source) : field.name));
+    }
+    if (scope_.is_sparks() && !select_.is_part && field.type.id() == TypeId::kNull) {
+      field.type = TypeId::kString;
+      item = {MakeConstant(*NullColumn(field.type, 1))};
     }
     output_.columns.push_back(std::move(field));
     items_.push_back(std::move(item));

@@ -110,6 +110,32 @@ std::optional<Type> CommonListType(std::span<const OperandType> values) {
   return children.size() == 1 ? Type::Array(children[0]) : Type::Map(children[0], children[1]);
 }
 
+/// Where 38 digits are too few, the places give way, down to six.
+Type SparkDecimal(int whole, int scale) {
+  constexpr int kLeastScale = 6;
+  return DecimalWith(whole, std::clamp(kMaxDecimalPrecision - whole, std::min(scale, kLeastScale), scale));
+}
+
+Type SparkDecimalResult(char symbol, const Type& a, const Type& b) {
+  const int scale = std::max(a.scale(), b.scale());
+  switch (symbol) {
+    case '*':
+      return SparkDecimal(WholeDigits(a) + WholeDigits(b) + 1, a.scale() + b.scale());
+    case '/':
+      return SparkDecimal(WholeDigits(a) + b.scale(), std::max(a.scale() + b.precision() + 1, 6));
+    case '%':
+      return SparkDecimal(std::min(WholeDigits(a), WholeDigits(b)), scale);
+    default:
+      return SparkDecimal(std::max(WholeDigits(a), WholeDigits(b)) + 1, scale);
+  }
+}
+
+/// The type that two numbers are converted to, if one is a float or a double.
+std::optional<Type> SparkFloatingType(const Type& left, const Type& right) {
+  if (!left.IsFloating() && !right.IsFloating()) return std::nullopt;
+  return std::min(std::max(left.id(), right.id()), kDouble);
+}
+
 Type NestedCastTarget(TypeId id, const Expr& spelling) {
   std::vector<Field> children;
   for (const Expr& child : spelling.operands) {
@@ -189,6 +215,43 @@ std::optional<BinaryTypes> FlinkArithmeticTypes(char symbol, const OperandType& 
   return BinaryTypes{a, b, DecimalWith(whole, std::max(scale, kLeastScale))};
 }
 
+/// Text is a double, a double outranks a decimal, and so is the quotient of integers.
+std::optional<BinaryTypes> SparkArithmeticTypes(char symbol, const OperandType& left, const OperandType& right) {
+  const auto number = [](const Type& own, const Type& other) -> Type {
+    if (own.id() == kNull && other.IsNumeric()) return other;
+    return own.id() == kNull || own.id() == kString ? kDouble : own;
+  };
+  const Type a = number(left.type, right.type);
+  const Type b = number(right.type, left.type);
+  if (!a.IsNumeric() || !b.IsNumeric()) return std::nullopt;
+  std::optional<Type> floating = SparkFloatingType(a, b);
+  if (!floating && (a.id() == kDecimal || b.id() == kDecimal)) {
+    const auto decimal = [](const OperandType& given) {
+      return given.type == kBigInt && !given.exact ? DecimalWith(20, 0) : AsDecimal(given);
+    };
+    const Type x = decimal({a, left.exact});
+    const Type y = decimal({b, right.exact});
+    return BinaryTypes{x, y, SparkDecimalResult(symbol, x, y)};
+  }
+  if (symbol == '/') floating = kDouble;
+  return floating ? BinaryTypes{*floating, *floating, *floating} : ArithmeticTypes(symbol, {a}, {b});
+}
+
+/// Text becomes the type of a number or a boolean, but a date or a timestamp mostly becomes text.
+std::optional<BinaryTypes> SparkComparisonTypes(std::string_view symbol, const Type& left, const Type& right) {
+  const bool equates = symbol == "=" || symbol == "<>" || symbol == "!=";
+  const auto common = [&](const Type& one, const Type& other) -> std::optional<Type> {
+    if (one.IsNumeric() && other.IsNumeric()) return SparkFloatingType(one, other);
+    if (one.id() == kBoolean && other.IsNumeric() && equates) return other;
+    if (one != kString || other.IsNested() || other.id() == kNull) return std::nullopt;
+    if (other.id() == kDate || (other.id() == kTimestamp && !equates)) return kString;
+    return other.id() == kDecimal ? kDouble : other;
+  };
+  std::optional<Type> type = common(left, right);
+  if (!type) type = common(right, left);
+  return type ? ComparisonTypes({*type}, {*type}) : ComparisonTypes({left}, {right});
+}
+
 std::optional<BinaryTypes> ComparisonTypes(const OperandType& left, const OperandType& right) {
   if (left.type.IsJson()) return ComparisonTypes({kString}, right);
   if (right.type.IsJson()) return ComparisonTypes(left, {kString});
@@ -223,6 +286,13 @@ std::optional<Type> CommonType(std::span<const OperandType> values) {
     return kString;
   }
   return std::nullopt;
+}
+
+std::optional<Type> SparkCommonType(std::span<const OperandType> values) {
+  const std::optional<Type> common = CommonType(values);
+  const bool has_floating =
+      std::ranges::any_of(values, [](const OperandType& value) { return value.type.IsFloating(); });
+  return common && common->id() == kDecimal && has_floating ? kDouble : common;
 }
 
 Type CastTarget(const Expr& spelling) {

@@ -33,10 +33,13 @@ std::optional<Type> FlinkExactTypeOf(std::string_view number);
 /// These give nothing if the operator does not apply.
 std::optional<BinaryTypes> ArithmeticTypes(char symbol, const OperandType& left, const OperandType& right);
 std::optional<BinaryTypes> FlinkArithmeticTypes(char symbol, const OperandType& left, const OperandType& right);
+std::optional<BinaryTypes> SparkArithmeticTypes(char symbol, const OperandType& left, const OperandType& right);
 std::optional<BinaryTypes> ComparisonTypes(const OperandType& left, const OperandType& right);
+std::optional<BinaryTypes> SparkComparisonTypes(std::string_view symbol, const Type& left, const Type& right);
 
 /// The type of a CASE, a COALESCE or the elements of an array with these values, if there is one.
 std::optional<Type> CommonType(std::span<const OperandType> values);
+std::optional<Type> SparkCommonType(std::span<const OperandType> values);
 
 /// The type that a kType names. Throws QueryError.
 Type CastTarget(const Expr& spelling);

@@ -69,4 +69,11 @@ FunctionPtr BindRowMember(const Type& row, size_t index) {
   });
 }
 
+FunctionPtr BindMemberOfEach(const Type& array, size_t index) {
+  return ColumnFunction(Type::Array(array.children()[0].type.children()[index].type),
+                        [index](const Type& type, Columns arguments, size_t, RowErrors&) {
+                          return WithElements(*arguments[0], type, {arguments[0]->child(0)->child(index)});
+                        });
+}
+
 }  // namespace etl::sql

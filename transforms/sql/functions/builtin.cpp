@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/data/text.h"
+#include "transforms/sql/functions/operators.h"
 #include "transforms/sql/functions/stateful_docs.h"
 #include "transforms/sql/query_error.h"
 
@@ -13,6 +14,11 @@ namespace {
 
 // Each name stands between spaces.
 constexpr std::string_view kUnsupportedFunctions = " VECTOR_REDUCE ";
+constexpr std::string_view kNotAsSparks = " COT SOUNDEX ";  // Ours would give other results.
+
+bool IsAmong(std::string_view name, std::string_view names) {
+  return names.find(" " + AsciiUpper(name) + " ") != std::string_view::npos;
+}
 
 void AddConditionalFunctions(std::vector<BuiltinFunction>& functions) {
   using enum BuiltinFunction::Form;
@@ -52,6 +58,25 @@ void AddConditionalFunctions(std::vector<BuiltinFunction>& functions) {
                        {kAny, kAny, kAny},
                        nullptr,
                        kIf});
+  functions.push_back({{.syntax = "GREATEST(x, y[, ...])",
+                        .summary = "The greatest of the values, in their widest type. Null if any is null.",
+                        .example = "GREATEST(2, 7, 3)",
+                        .example_result = "7"},
+                       {kAlike},
+                       [](std::span<const Argument> given) { return BindGreatest(given[0].type, true, false); },
+                       kCollection});
+  functions.push_back({{.syntax = "LEAST(x, y[, ...])",
+                        .summary = "As `GREATEST`, for the least.",
+                        .example = "LEAST('b', 'a')",
+                        .example_result = "'a'"},
+                       {kAlike},
+                       [](std::span<const Argument> given) { return BindGreatest(given[0].type, false, false); },
+                       kCollection});
+}
+
+const std::vector<BuiltinFunction>& OwnFunctions(Dialect dialect) {
+  if (dialect == Dialect::kSpark) return SparkFunctions();
+  return IsFlinks(dialect) ? FlinkFunctions() : BuiltinFunctions();
 }
 
 }  // namespace
@@ -76,6 +101,8 @@ std::optional<Type> ArgumentType(ParameterKind kind, const Type& type) {
       return keep_or_cast(type.IsFloating(), type.IsNumeric() || is_untyped, TypeId::kDouble);
     case ParameterKind::kMoment:
       return keep_or_cast(IsMoment(type), is_untyped, TypeId::kTimestamp);
+    case ParameterKind::kDate:
+      return keep_or_cast(false, is_untyped || id == TypeId::kDate || id == TypeId::kTimestamp, TypeId::kDate);
     case ParameterKind::kTexts:
       return TypeId::kString;
     case ParameterKind::kPieces:
@@ -87,7 +114,13 @@ std::optional<Type> ArgumentType(ParameterKind kind, const Type& type) {
   }
 }
 
+std::optional<Type> SparkArgumentType(ParameterKind kind, const Type& type) {
+  if (kind == ParameterKind::kNumber && !type.IsNumeric()) kind = ParameterKind::kDouble;
+  return kind == ParameterKind::kText && type.id() == TypeId::kBytes ? TypeId::kString : ArgumentType(kind, type);
+}
+
 std::string_view DescribeKind(ParameterKind kind) {
+  if (kind == ParameterKind::kDate) return "a date";
   if (kind == ParameterKind::kInteger) return "an integer";
   if (kind == ParameterKind::kNumber || kind == ParameterKind::kDouble) return "a number";
   return kind == ParameterKind::kMoment ? "a date, time or timestamp" : "text";
@@ -130,7 +163,7 @@ bool OutranksUserFunction(std::string_view name) {
       "OCTET_LENGTH PARSEDATETIME PI POSITION POWER QUARTER RADIANS RAND RANDOM RAWTOHEX REGEXP_LIKE REGEXP_REPLACE "
       "REGEXP_SUBSTR REPEAT REPLACE RIGHT ROUND RPAD RTRIM SECOND SIGN SIN SINH SOUNDEX SPACE SQRT SUBSTR SUBSTRING "
       "TAN TANH TIMESTAMPADD TO_CHAR TO_DATE TRANSLATE TRIM TRUNC TRUNCATE UCASE UPPER UUID WEEK YEAR ";
-  return kNames.find(" " + AsciiUpper(name) + " ") != std::string_view::npos;
+  return IsAmong(name, kNames);
 }
 
 const std::vector<BuiltinFunction>& FlinkFunctions() {
@@ -145,35 +178,57 @@ const std::vector<BuiltinFunction>& FlinkFunctions() {
   return all;
 }
 
+const std::vector<BuiltinFunction>& SparkFunctions() {
+  static const std::vector<BuiltinFunction> all = [] {
+    std::vector<BuiltinFunction> functions;
+    AddSparkTextFunctions(functions);
+    AddSparkRegexFunctions(functions);
+    AddSparkUrlFunctions(functions);
+    AddSparkNumericFunctions(functions);
+    AddSparkDateFunctions(functions);
+    AddSparkValueFunctions(functions);
+    return functions;
+  }();
+  return all;
+}
+
 const BuiltinFunction* FindBuiltin(std::string_view name, Dialect dialect) {
+  if (dialect == Dialect::kSpark && IsAmong(name, kNotAsSparks)) return nullptr;
   if (dialect == Dialect::kInLong && EqualsIgnoringCase(name, "REGEXP_REPLACE")) dialect = Dialect::kZeta;
-  for (const BuiltinFunction& function : dialect == Dialect::kZeta ? BuiltinFunctions() : FlinkFunctions()) {
+  for (const BuiltinFunction& function : OwnFunctions(dialect)) {
     if (EqualsIgnoringCase(name, function.name()) || EqualsIgnoringCase(name, function.doc.alias)) return &function;
   }
   return dialect == Dialect::kZeta ? nullptr : FindBuiltin(name);
 }
 
-BuiltinFunction Renamed(std::string_view name, FunctionDoc doc) {
-  BuiltinFunction function = *FindBuiltin(name);
+BuiltinFunction Renamed(std::string_view name, FunctionDoc doc, Dialect dialect) {
+  BuiltinFunction function = *FindBuiltin(name, dialect);
   function.doc = doc;
   return function;
 }
 
-std::vector<std::string> BuiltinNames() {
-  std::vector<std::string> names;
-  for (const BuiltinFunction& function : BuiltinFunctions()) {
+std::vector<std::string> BuiltinNames(Dialect dialect) {
+  std::vector<std::string> names = dialect == Dialect::kZeta ? std::vector<std::string>() : BuiltinNames();
+  for (const BuiltinFunction& function : OwnFunctions(dialect)) {
     names.emplace_back(function.name());
     if (!function.doc.alias.empty()) names.emplace_back(function.doc.alias);
   }
   return names;
 }
 
-void RefuseUnsupportedFunction(std::string_view name, size_t offset) {
+void RefuseUnsupportedFunction(std::string_view name, size_t offset, Dialect dialect) {
   const std::string upper = AsciiUpper(name);
+  if (dialect == Dialect::kSpark && IsAmong(name, kNotAsSparks)) {
+    throw QueryError(
+        offset, fmt::format("Spark's function {} is not supported; a UDF of another name can take its place", upper));
+  }
+  if (dialect == Dialect::kSpark && upper == "WINDOW") {
+    throw QueryError(offset, "WINDOW belongs in GROUP BY, as in GROUP BY window(ts, '10 minutes')");
+  }
   if (const StatefulFunctionDoc* doc = FindStatefulFunction(name)) {
     throw QueryError(offset, fmt::format("{} cannot stand here; write it as in {}", upper, doc->example));
   }
-  if (kUnsupportedFunctions.find(" " + upper + " ") != std::string_view::npos) {
+  if (IsAmong(name, kUnsupportedFunctions)) {
     throw QueryError(offset, fmt::format("SeaTunnel's function {} is not supported; a UDF can take its place", upper));
   }
 }

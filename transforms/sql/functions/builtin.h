@@ -34,6 +34,7 @@ enum class ParameterKind {
   kNumber,    // A number of any type, left as it is.
   kDouble,    // A float or double; another number, or text, is cast.
   kMoment,    // A date, time or timestamp; text is cast to a timestamp.
+  kDate,      // A date; a timestamp or text is cast.
   kAny,       // Left as it is, but json becomes its text.
   kDocument,  // Left as it is, even json.
   kTexts,     // This and all further arguments, each of any type, as their text.
@@ -53,6 +54,8 @@ inline bool IsMoment(const Type& type) { return type.id() >= TypeId::kDate && ty
 
 /// The type that an argument of this type is converted to, or nothing if the parameter does not take it.
 std::optional<Type> ArgumentType(ParameterKind kind, const Type& type);
+/// Likewise in Spark, where text is also a number, and bytes are also text.
+std::optional<Type> SparkArgumentType(ParameterKind kind, const Type& type);
 /// For a message: "an integer".
 std::string_view DescribeKind(ParameterKind kind);
 
@@ -64,7 +67,7 @@ struct Argument {
 
 struct BuiltinFunction {
   /// All but kCall choose their own types or skip arguments, and so are built by the binder.
-  enum class Form { kCall, kCollection, kCoalesce, kNullIf, kIf, kMod };
+  enum class Form { kCall, kCollection, kCoalesce, kNullIf, kIf, kIfNotNull, kMod };
   using Binder = FunctionPtr (*)(std::span<const Argument> arguments);
 
   FunctionDoc doc;
@@ -81,15 +84,17 @@ struct BuiltinFunction {
 const std::vector<BuiltinFunction>& BuiltinFunctions();
 /// Those that only Flink has, or to which it gives another meaning.
 const std::vector<BuiltinFunction>& FlinkFunctions();
+/// Likewise Spark's.
+const std::vector<BuiltinFunction>& SparkFunctions();
 /// By name or alias, in any letter case.
 const BuiltinFunction* FindBuiltin(std::string_view name, Dialect dialect = Dialect::kZeta);
-std::vector<std::string> BuiltinNames();
+std::vector<std::string> BuiltinNames(Dialect dialect = Dialect::kZeta);
 /// True only for the functions of SeaTunnel 2.3.9, so that no function that is added later changes what a job calls.
 bool OutranksUserFunction(std::string_view name);
 
-/// Throws QueryError, at that place in the query, if the name is a function with state, or one of SeaTunnel's that is
+/// Throws QueryError, at that place in the query, if the name is a function with state, or one of the dialect's that is
 /// not built in here.
-void RefuseUnsupportedFunction(std::string_view name, size_t offset);
+void RefuseUnsupportedFunction(std::string_view name, size_t offset, Dialect dialect = Dialect::kZeta);
 
 // Each file of functions has one of these, and BuiltinFunctions calls them all.
 void AddStringFunctions(std::vector<BuiltinFunction>& functions);
@@ -111,7 +116,15 @@ void AddFlinkRegexFunctions(std::vector<BuiltinFunction>& functions);
 void AddFlinkValueFunctions(std::vector<BuiltinFunction>& functions);
 void AddFlinkDateTextFunctions(std::vector<BuiltinFunction>& functions);
 
-/// A function of BuiltinFunctions under another name, which `doc` gives.
-BuiltinFunction Renamed(std::string_view name, FunctionDoc doc);
+// Likewise for SparkFunctions.
+void AddSparkTextFunctions(std::vector<BuiltinFunction>& functions);
+void AddSparkRegexFunctions(std::vector<BuiltinFunction>& functions);
+void AddSparkUrlFunctions(std::vector<BuiltinFunction>& functions);
+void AddSparkNumericFunctions(std::vector<BuiltinFunction>& functions);
+void AddSparkValueFunctions(std::vector<BuiltinFunction>& functions);
+void AddSparkDateFunctions(std::vector<BuiltinFunction>& functions);
+
+/// A function of another dialect under the name that `doc` gives.
+BuiltinFunction Renamed(std::string_view name, FunctionDoc doc, Dialect dialect = Dialect::kZeta);
 
 }  // namespace etl::sql

@@ -75,6 +75,7 @@ class Zone {
   std::optional<Timestamp> LocalTimeOf(absl::Time instant) const;
   /// A time that the clocks skip or repeat counts by the offset before the change, as in Java.
   int64_t EpochSecondsOf(Timestamp local) const;
+  const absl::TimeZone& rules() const { return zone_; }
 
  private:
   absl::TimeZone zone_;

@@ -146,8 +146,10 @@ FunctionPtr CastTemporal(TypeId from, TypeId to) {
   return nullptr;
 }
 
-/// Casts the elements of arrays, or the keys and values of maps. Keys take only casts that keep them apart.
-FunctionPtr CastElements(const Type& from, const Type& to) {
+}  // namespace
+
+/// Keys take only casts that keep them apart.
+FunctionPtr BindElementCast(const Type& from, const Type& to, FunctionPtr (*bind)(const Type&, const Type&)) {
   if (from.id() != to.id() || to.id() == TypeId::kRow) return nullptr;
   if (to.id() == TypeId::kMap) {
     const Type& key = from.children()[0].type;
@@ -156,7 +158,7 @@ FunctionPtr CastElements(const Type& from, const Type& to) {
   }
   std::vector<std::shared_ptr<BoundFunction>> casts;
   for (size_t i = 0; i < to.children().size(); ++i) {
-    if (!casts.emplace_back(BindCast(from.children()[i].type, to.children()[i].type))) return nullptr;
+    if (!casts.emplace_back(bind(from.children()[i].type, to.children()[i].type))) return nullptr;
   }
   return ColumnFunction(to, [casts](const Type& type, Columns arguments, size_t rows, RowErrors& errors) {
     const Column& lists = *arguments[0];
@@ -179,8 +181,6 @@ FunctionPtr CastElements(const Type& from, const Type& to) {
   });
 }
 
-}  // namespace
-
 FunctionPtr NullOnFailure(FunctionPtr cast) {
   const Type type = cast->result_type();
   return ColumnFunction(type, [cast = std::shared_ptr<BoundFunction>(std::move(cast))](const Type&, Columns arguments,
@@ -198,7 +198,7 @@ FunctionPtr BindCast(const Type& from, const Type& to) {
   if (to.id() == TypeId::kString || to.id() == TypeId::kBytes) {
     return from.IsNested() || from.id() == TypeId::kBytes ? CastToLongText(to) : ColumnCast(to, AsText);
   }
-  if (to.IsNested()) return CastElements(from, to);
+  if (to.IsNested()) return BindElementCast(from, to, BindCast);
   if (from.id() == TypeId::kString) return CastText(to);
   if (from.IsNumeric() && to.IsInteger()) return CastToInteger(from, to);
   if (from.IsNumeric() && to.IsFloating()) return CastToFloating(from, to);

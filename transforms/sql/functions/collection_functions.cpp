@@ -179,16 +179,20 @@ bool ValueIsLess(const Column& column, RowIndex left, RowIndex right) {
   return column.Get<T>(left) < column.Get<T>(right);
 }
 
+auto LessOf(const Type& element) {
+  const TypeId id = element.id();
+  return id == TypeId::kString || id == TypeId::kBytes ? ValueIsLess<Text>
+         : element.IsFloating()                        ? ValueIsLess<double>
+         : id == TypeId::kDecimal                      ? ValueIsLess<Decimal>
+         : id == TypeId::kTimestamp                    ? ValueIsLess<Timestamp>
+         : id == TypeId::kBoolean                      ? ValueIsLess<bool>
+                                                       : ValueIsLess<int64_t>;
+}
+
 FunctionPtr BindExtreme(const Argument& array, bool greatest) {
   const Type& element = ScalarElementOf(array);
   if (element.IsJson()) throw ArgumentError("json values have no order; CAST the array, as to ARRAY<DOUBLE>");
-  const TypeId id = element.id();
-  const auto is_less = id == TypeId::kString || id == TypeId::kBytes ? ValueIsLess<Text>
-                       : element.IsFloating()                        ? ValueIsLess<double>
-                       : id == TypeId::kDecimal                      ? ValueIsLess<Decimal>
-                       : id == TypeId::kTimestamp                    ? ValueIsLess<Timestamp>
-                       : id == TypeId::kBoolean                      ? ValueIsLess<bool>
-                                                                     : ValueIsLess<int64_t>;
+  const auto is_less = LessOf(element);
   return ColumnFunction(element, [=](const Type&, Columns arguments, size_t rows, RowErrors&) {
     const Column& elements = *arguments[0]->child(0);
     std::vector<RowIndex> places(rows, kNullRow);
@@ -277,6 +281,26 @@ FunctionPtr BindMapSide(const Argument& map, size_t side) {
 }
 
 }  // namespace
+
+FunctionPtr BindGreatest(const Type& type, bool greatest, bool skips_nulls) {
+  if (type.IsNested() || type.IsJson())
+    throw ArgumentError(fmt::format("values of type {} have no order", type.ToString()));
+  return ColumnFunction(type, [=, is_less = LessOf(type)](const Type&, Columns arguments, size_t rows, RowErrors&) {
+    const ColumnPtr values = Concatenate(arguments);
+    std::vector<RowIndex> places(rows, kNullRow);
+    for (size_t row = 0; row < rows; ++row) {
+      if (!skips_nulls && std::ranges::any_of(arguments, [row](const ColumnPtr& value) { return value->IsNull(row); }))
+        continue;
+      RowIndex& best = places[row];
+      for (size_t i = 0; i < arguments.size(); ++i) {
+        const auto place = static_cast<RowIndex>(i * rows + row);
+        if (values->IsNull(place)) continue;
+        if (best == kNullRow || is_less(*values, greatest ? best : place, greatest ? place : best)) best = place;
+      }
+    }
+    return GatherOrNull(*values, places);
+  });
+}
 
 void AddCollectionFunctions(std::vector<BuiltinFunction>& functions) {
   using enum ParameterKind;

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
+#include <unicode/unistr.h>
 #include <unicode/utf16.h>
 
 #include <charconv>
@@ -197,11 +198,67 @@ struct FromBase64 : Base64Function<Transcoder::Direction::kToUtf8> {
   }
 };
 
+struct UrlEncode {
+  static constexpr FunctionDoc kDoc{
+      .syntax = "URL_ENCODE(s)",
+      .alias = "URLENCODE",
+      .summary = "The UTF-8 of the text as an HTML form encodes it, as by Java's `URLEncoder`.",
+      .example = "URL_ENCODE('a b&é')",
+      .example_result = "'a+b%26%C3%A9'"};
+  void operator()(Result& out, Text text) {
+    if (text.size() > kMaxTextBytes) return out.Fail(kTextTooLong);
+    encoded.clear();
+    for (const char byte : text) {
+      if (absl::ascii_isalnum(byte) || Text(" .-*_").find(byte) != Text::npos) {
+        encoded += byte == ' ' ? '+' : byte;
+      } else {
+        const auto code = static_cast<uint8_t>(byte);
+        encoded += {'%', absl::ascii_toupper(kHexDigits[code >> 4]), absl::ascii_toupper(kHexDigits[code & 0xF])};
+      }
+    }
+    out.Set(encoded);
+  }
+
+  std::string encoded;
+};
+
+struct UrlDecode {
+  static constexpr FunctionDoc kDoc{.syntax = "URL_DECODE(s)",
+                                    .alias = "URLDECODE",
+                                    .summary =
+                                        "The text that `URL_ENCODE` spells so, with U+FFFD for bytes that are not "
+                                        "UTF-8. Null if a `%` lacks its two digits.",
+                                    .example = "URL_DECODE('a+b%26%C3%A9')",
+                                    .example_result = "'a b&é'"};
+  void operator()(Result& out, Text text) {
+    if (text.size() > kMaxTextBytes) return out.Fail(kTextTooLong);
+    bytes.clear();
+    for (size_t at = 0; at < text.size(); ++at) {
+      auto code = static_cast<uint8_t>(text[at] == '+' ? ' ' : text[at]);
+      if (text[at] == '%') {
+        const Text digits = text.substr(at + 1, 2);
+        if (digits.size() < 2 || std::from_chars(digits.begin(), digits.end(), code, 16).ptr != digits.end()) {
+          return out.SetNull();
+        }
+        at += 2;
+      }
+      bytes += static_cast<char>(code);
+    }
+    if (IsValidUtf8(bytes)) return out.Set(bytes);
+    std::string mended;
+    icu::UnicodeString::fromUTF8(bytes).toUTF8String(mended);
+    out.Set(mended);
+  }
+
+  std::string bytes;
+};
+
 }  // namespace
 
 void AddEncodingFunctions(std::vector<BuiltinFunction>& functions) {
   functions.insert(functions.end(), {Define<Ascii, TypeId::kInt>(), Define<Char>(), Define<RawToHex>(),
-                                     Define<HexToRaw>(), Define<ToBase64>(), Define<FromBase64>(), Define<Soundex>()});
+                                     Define<HexToRaw>(), Define<ToBase64>(), Define<FromBase64>(), Define<UrlEncode>(),
+                                     Define<UrlDecode>(), Define<Soundex>()});
 }
 
 }  // namespace etl::sql

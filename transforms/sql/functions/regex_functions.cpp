@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "engine/data/text.h"
+#include "transforms/sql/functions/nested_columns.h"
 #include "transforms/sql/functions/vectorize.h"
 #include "transforms/text/regex.h"
 
@@ -189,7 +190,77 @@ struct LiteralRegexpReplace {
   std::string escaped;
 };
 
+struct SparkRegexpExtract {
+  static constexpr FunctionDoc kDoc{
+      .syntax = "REGEXP_EXTRACT(s, regex[, group])",
+      .summary = "A group of the first match, by default group 1; empty text if there is none.",
+      .example = "REGEXP_EXTRACT('eu/2024/oslo', '/([a-z]+)$')",
+      .example_result = "'oslo'"};
+
+  void Prepare(std::span<const Argument> arguments) {
+    const Search* search = prepared.Prepare(ConstantText(arguments, 1), std::optional<Text>(""));
+    if (search == nullptr || (arguments.size() > 2 && !arguments[2].constant)) return;
+    const int64_t group = arguments.size() > 2 ? arguments[2].constant->Get<int64_t>(0) : 1;
+    if (!RegexpSubstr::HasGroup(search->regex, group)) throw ArgumentError(RegexpSubstr::NoSuchGroup(group));
+  }
+
+  void operator()(Result& out, Text text, Text pattern, Omittable<int64_t> given) {
+    Search* search = prepared.Get(out, pattern, Text());
+    if (search == nullptr) return;
+    Regex& regex = search->regex;
+    const int64_t group = given.value_or(1);
+    if (!RegexpSubstr::HasGroup(regex, group)) return out.Fail(RegexpSubstr::NoSuchGroup(group));
+    if (regex.Find(text)) return out.Borrow(regex.Group(static_cast<size_t>(group)).value_or(""));
+    regex.failure().empty() ? out.Borrow("") : out.Fail(regex.failure());
+  }
+
+  Prepared<Search, 2> prepared;
+};
+
+struct SparkSplit {
+  static constexpr FunctionDoc kDoc{.syntax = "SPLIT(s, regex)",
+                                    .summary = "The pieces of `s` between the matches, with the empty ones.",
+                                    .example = "SPLIT('a,b,', ',')",
+                                    .example_result = "ARRAY('a', 'b', '')"};
+
+  Type Prepare(std::span<const Argument> arguments) {
+    prepared.Prepare(ConstantText(arguments, 1), std::optional<Text>(""));
+    return Type::Array(TypeId::kString);
+  }
+
+  void operator()(Result& out, Text text, Text pattern) {
+    Search* search = prepared.Get(out, pattern, Text());
+    if (search == nullptr) return;
+    Regex& regex = search->regex;
+    pieces.clear();
+    size_t begin = 0;
+    for (regex.Start(text); regex.Next();) {
+      if (regex.match_end() == 0) continue;  // An empty match at the start cuts nothing off.
+      pieces.push_back(text.substr(begin, regex.match_begin() - begin));
+      if (pieces.size() == kMostElements) return out.Fail("the array would be beyond the limit of 4,000,000 elements");
+      begin = regex.match_end();
+    }
+    if (!regex.failure().empty()) return out.Fail(regex.failure());
+    pieces.push_back(text.substr(begin));
+    out.Spend(text.size() + pieces.size() * sizeof(Text));
+    for (const Text piece : pieces) out.builder().child(0).Append(piece);
+    out.builder().EndList();
+  }
+
+  Prepared<Search, 2> prepared;
+  std::vector<Text> pieces;
+};
+
 }  // namespace
+
+void AddSparkRegexFunctions(std::vector<BuiltinFunction>& functions) {
+  functions.push_back(Renamed("REGEXP_LIKE", {.syntax = "RLIKE(s, regex)",
+                                              .summary = "Whether the Java regular expression matches anywhere in `s`. "
+                                                         "Also written `s RLIKE regex` or `s REGEXP regex`.",
+                                              .example = "'Error 42' RLIKE '[0-9]'",
+                                              .example_result = "TRUE"}));
+  functions.insert(functions.end(), {Define<SparkRegexpExtract>(), Define<SparkSplit>()});
+}
 
 void AddFlinkRegexFunctions(std::vector<BuiltinFunction>& functions) {
   functions.push_back(Renamed("REGEXP_LIKE", {.syntax = "REGEXP(s, regex)",

@@ -90,6 +90,10 @@ class Result {
   void Spend(size_t bytes) { budget_.Spend(bytes); }
 
   void SetNull() { builder_.AppendNull(); }
+  template <class T>
+  void SetOrNull(const std::optional<T>& value) {
+    value ? Set(*value) : SetNull();
+  }
 
   /// The evaluator adds the expression and the values of its arguments to the cause.
   void Fail(std::string_view cause);

@@ -16,11 +16,12 @@ struct Name {
   std::string text;
   bool quoted = false;
   size_t offset = 0;
+  bool any_case = false;  // If nothing has just this name, it means what has it in another letter case.
 };
 
 /// Each kind's comment says what its node holds.
 enum class ExprKind {
-  kNull,
+  kNull,         // text: the column that an open table lacks, if the planner has put this in its place
   kBoolean,      // text: as written
   kNumber,       // text: as written, with its minus sign
   kString,       // text: the value
@@ -71,7 +72,7 @@ struct Expr {
   std::shared_ptr<const Query> query;
   Dialect dialect = Dialect::kZeta;
 
-  bool is_flinks() const { return dialect != Dialect::kZeta; }
+  bool is_flinks() const { return IsFlinks(dialect); }
 };
 
 inline const Expr& Unparenthesized(const Expr& expr) {
@@ -92,6 +93,7 @@ struct LateralView {
   Expr argument;
   std::optional<Name> alias;
   std::vector<Name> columns;
+  bool hidden = false;  // It stands for a select item, so `*` leaves its columns out.
 };
 
 /// A query over one table, of the form that needs no state.
@@ -101,6 +103,9 @@ struct Select {
   std::optional<Name> table_alias;
   std::vector<LateralView> views;
   std::optional<Expr> where;
+  Dialect dialect = Dialect::kZeta;
+  bool is_part = false;     // Of a plan, so its columns are not yet the query's result.
+  bool reads_open = false;  // Its columns stem from an open table, so their rows may lack members.
 };
 
 }  // namespace etl::sql

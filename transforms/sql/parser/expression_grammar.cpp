@@ -51,16 +51,18 @@ Expr Grammar::ParseAnd() { return ParseChain(ExprKind::kAnd, {"AND"}, &Grammar::
 
 Expr Grammar::ParseNot() {
   const size_t offset = Peek().offset;
-  return Take("NOT") ? Wrap(ExprKind::kNot, offset, Nested(&Grammar::ParseNot)) : ParsePredicate();
+  return Take("NOT") || Take("!") ? Wrap(ExprKind::kNot, offset, Nested(&Grammar::ParseNot)) : ParsePredicate();
 }
 
 /// Predicates do not chain, as in standard SQL, except that one IS may follow another predicate.
 Expr Grammar::ParsePredicate() {
   Expr expr = ParseConcat();
   const size_t offset = Peek().offset;
-  if (AtAny({"=", "<>", "!=", "<", "<=", ">", ">="})) {
+  if (is_sparks() && ParseSparkPredicate(expr)) return expr;
+  if (AtAny({"=", "==", "<=>", "<>", "!=", "<", "<=", ">", ">="})) {
     expr = Wrap(ExprKind::kComparison, offset, std::move(expr));
     expr.text = Advance().text;
+    if (expr.text == "==") expr.text = "=";
     if (AtAny({"ALL", "ANY", "SOME"}) && AtSubquery(1)) {
       Refuse(AsciiUpper(Peek().text) + " before a subquery", "use IN or EXISTS, or compare with its MIN or MAX");
     }
@@ -82,7 +84,11 @@ Expr Grammar::ParseMembership(Expr value) {
   } else if (Take("LIKE")) {
     expr.kind = ExprKind::kLike;
     expr.operands.push_back(ParseConcat());
-    if (Take("ESCAPE")) expr.operands.push_back(ParseConcat());
+    if (Take("ESCAPE")) {
+      expr.operands.push_back(ParseConcat());
+    } else if (is_sparks()) {
+      expr.operands.push_back({.kind = ExprKind::kString, .offset = expr.offset, .text = "\\"});
+    }
   } else {
     if (!Take("IN")) Fail("BETWEEN, IN or LIKE");
     if (AtSubquery()) {
@@ -114,13 +120,17 @@ Expr Grammar::ParseConcat() { return ParseChain(ExprKind::kConcat, {"||"}, &Gram
 
 Expr Grammar::ParseSum() { return ParseChain(ExprKind::kArithmetic, {"+", "-"}, &Grammar::ParseProduct); }
 
-Expr Grammar::ParseProduct() { return ParseChain(ExprKind::kArithmetic, {"*", "/", "%"}, &Grammar::ParseSigned); }
+Expr Grammar::ParseProduct() {
+  return is_sparks() ? ParseChain(ExprKind::kArithmetic, {"*", "/", "%", "DIV"}, &Grammar::ParseSigned)
+                     : ParseChain(ExprKind::kArithmetic, {"*", "/", "%"}, &Grammar::ParseSigned);
+}
 
 Expr Grammar::ParseSigned() {
   if (!AtAny({"+", "-"})) return ParseAccess();
   const Token& sign = Advance();
   // The sign is part of a number, or the smallest bigint could not be written.
   if (sign.text == "-" && Peek().kind == TokenKind::kNumber) {
+    if (is_sparks()) return ParseSparkNumber("-", sign.offset);
     return {.kind = ExprKind::kNumber, .offset = sign.offset, .text = "-" + Advance().text};
   }
   Expr expr = Wrap(ExprKind::kSign, sign.offset, Nested(&Grammar::ParseSigned));
@@ -165,6 +175,7 @@ Expr Grammar::TakeLiteral(ExprKind kind) {
 
 Expr Grammar::ParsePrimary() {
   const size_t offset = Peek().offset;
+  if (std::optional<Expr> own = is_sparks() ? ParseSparkPrimary() : std::nullopt) return *std::move(own);
   if (Peek().kind == TokenKind::kNumber) return TakeLiteral(ExprKind::kNumber);
   if (Peek().kind == TokenKind::kString) return TakeLiteral(ExprKind::kString);
   if (AtAny({"TRUE", "FALSE"})) return TakeLiteral(ExprKind::kBoolean);
@@ -233,7 +244,7 @@ Expr Grammar::ParseCast() {
 /// As in `DECIMAL(10, 2)`, `MAP<STRING, INT>` and `ROW<id INT>`.
 Expr Grammar::ParseType() {
   if (Peek().kind != TokenKind::kWord) Fail("a type");
-  if (is_flinks()) return ParseFlinkType();
+  if (dialect_ != Dialect::kZeta) return ParseFlinkType();  // Spark has the same synonyms.
   const bool is_row = At("ROW");
   Expr type = TakeLiteral(ExprKind::kType);
   if (Take("(")) {
@@ -291,7 +302,7 @@ void Grammar::ParseTrimArguments(Expr& call) {
   if (!At("FROM")) call.operands.push_back(ParseExpr());
   if (!has_side && !At("FROM")) return;
   Expect("FROM");
-  call.operands.insert(call.operands.begin(), ParseExpr());
+  call.operands.insert(is_sparks() ? call.operands.end() : call.operands.begin(), ParseExpr());
 }
 
 /// `INTERVAL '5' MINUTE`, `INTERVAL '100' DAY(3)`, `INTERVAL 5 MINUTES` or `INTERVAL '5 minutes'`.

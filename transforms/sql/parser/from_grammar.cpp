@@ -196,6 +196,14 @@ LateralView Grammar::ParseLateralView() {
   view.argument = ParseExpr();
   Expect(")");
   if (AtName()) view.alias = TakeName();
+  if (is_sparks()) {
+    view.keeps_nulls = true;
+    if (!At("AS")) {
+      if (view.function.text == "POSEXPLODE") view.columns.push_back({.text = "pos", .offset = view.function.offset});
+      view.columns.push_back({.text = "col", .offset = view.function.offset});
+      return view;
+    }
+  }
   if (!Take("AS")) Fail("AS and a name for the elements");
   const bool in_parentheses = Take("(");
   do {

@@ -15,7 +15,7 @@ namespace etl::sql {
 class Grammar : protected TokenCursor {
  public:
   Grammar(std::string_view query, Dialect dialect, bool has_variables = false)
-      : TokenCursor(query, has_variables), text_(query), dialect_(dialect) {}
+      : TokenCursor(query, has_variables, dialect), text_(query), dialect_(dialect) {}
 
   Statement ParseStatement() &&;
 
@@ -82,7 +82,7 @@ class Grammar : protected TokenCursor {
   Expr ParseCallSuffixes(Expr call);
 
   // flink_grammar.cpp: Flink's own spellings, each of which becomes the tree of a common one.
-  bool is_flinks() const { return dialect_ != Dialect::kZeta; }
+  bool is_flinks() const { return IsFlinks(dialect_); }
   void MarkDialect(Expr& expr) const;
   Expr ParseFlinkType();
   void ParseFlinkTypeParameters(Expr& type);
@@ -94,6 +94,18 @@ class Grammar : protected TokenCursor {
   Expr TakeUnit();
   bool AtUnnest() const;
   TableRef ParseUnnest(TableRef table);
+
+  // spark_grammar.cpp: likewise for Spark's.
+  bool is_sparks() const { return dialect_ == Dialect::kSpark; }
+  std::optional<Expr> ParseSparkPrimary();
+  Expr ParseSparkNumber(std::string_view sign, size_t offset);
+  Expr ParseSparkExtract();
+  Expr ParseSparkStruct();
+  /// Takes nothing unless a predicate that only Spark has, or writes so, follows the value.
+  bool ParseSparkPredicate(Expr& value);
+  /// Takes nothing unless the item is `explode(...)`, which becomes a view and the items that name its columns.
+  bool ParseSparkGenerator(QueryBlock& block, std::vector<LateralView>& views);
+  static void FinishSparkBlock(QueryBlock& block, std::vector<LateralView> views);
 
   std::string_view text_;
   Dialect dialect_;

@@ -2,12 +2,17 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
+#include <unicode/utf16.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "engine/data/text.h"
 #include "transforms/sql/query_error.h"
+#include "transforms/text/utf8.h"
 
 namespace etl::sql {
 namespace {
@@ -16,10 +21,12 @@ namespace {
 constexpr std::string_view kBlanks[] = {" ", "\t", "\n", "\r", "\f", "\u00A0", "\u3000", "\uFEFF"};
 constexpr std::string_view kSymbols[] = {"<>", "!=", "<=", ">=", "||", "=", "<", ">", "+", "-",
                                          "*",  "/",  "%",  "(",  ")",  ",", ".", ";", "[", "]"};
+constexpr std::string_view kSparkSymbols[] = {"<=>", "==", "!=", "!"};
 
 class Lexer {
  public:
-  Lexer(std::string_view query, bool has_variables) : query_(query), has_variables_(has_variables) {}
+  Lexer(std::string_view query, bool has_variables, Dialect dialect)
+      : query_(query), has_variables_(has_variables), is_sparks_(dialect == Dialect::kSpark) {}
 
   std::vector<Token> Run() && {
     for (SkipBlanks(); at_ < query_.size(); SkipBlanks()) ReadToken();
@@ -67,6 +74,7 @@ class Lexer {
 
   void ReadToken() {
     const char first = Peek(at_);
+    if (is_sparks_ && (first == '\'' || first == '"')) return ReadEscaped();
     if (first == '\'') return ReadQuoted(TokenKind::kString);
     if (first == '`' || first == '"') return ReadQuoted(TokenKind::kQuotedName);
     if (Has(at_, "${") && !has_variables_) {
@@ -83,6 +91,9 @@ class Lexer {
       }
       name_end_ = end;
       return Add(TokenKind::kWord, end);
+    }
+    for (const std::string_view symbol : kSparkSymbols) {
+      if (is_sparks_ && Has(at_, symbol)) return Add(TokenKind::kSymbol, at_ + symbol.size());
     }
     for (const std::string_view symbol : kSymbols) {
       if (!Has(at_, symbol)) continue;
@@ -110,6 +121,10 @@ class Lexer {
       if (SkipDigits(digits) > digits) end = SkipDigits(digits);
     }
     if (!IsWordByte(end)) return end;
+    for (const std::string_view suffix : {"L", "S", "Y", "D", "BD"}) {
+      const bool has_suffix = is_sparks_ && end > at_ && EqualsIgnoringCase(query_.substr(end, suffix.size()), suffix);
+      if (has_suffix && !IsWordByte(end + suffix.size())) return end + suffix.size();
+    }
     if (has_point) throw QueryError(at_, "this number runs into a name; put a space between them");
     return at_;
   }
@@ -137,8 +152,59 @@ class Lexer {
     tokens_.push_back(std::move(token));
   }
 
+  /// Spark's text, in which a backslash escapes. Texts that follow each other are one.
+  void ReadEscaped() {
+    const size_t offset = at_;
+    if (tokens_.empty() || tokens_.back().kind != TokenKind::kString) {
+      tokens_.push_back({.kind = TokenKind::kString, .offset = offset});
+    }
+    const char quote = query_[at_++];
+    while (at_ < query_.size() && Peek(at_) != quote) {
+      if (Peek(at_) == '\\') {
+        ReadEscape(tokens_.back().text);
+      } else {
+        tokens_.back().text += query_[at_++];
+      }
+    }
+    if (at_++ < query_.size()) return;
+    throw QueryError(
+        offset,
+        fmt::format(R"(this {0} is not closed; add one where the text ends, and write \{0} for one inside)", quote));
+  }
+
+  /// Takes the lead and then that many digits, if they stand here.
+  std::optional<uint32_t> TakeCode(std::string_view lead, size_t count, int base) {
+    if (!Has(at_, lead)) return std::nullopt;
+    const std::string_view digits = query_.substr(at_ + lead.size(), count);
+    uint32_t code = 0;
+    if (digits.size() < count || std::from_chars(digits.begin(), digits.end(), code, base).ptr != digits.end())
+      return std::nullopt;
+    at_ += lead.size() + count;
+    return code;
+  }
+
+  void ReadEscape(std::string& text) {
+    const size_t offset = at_;
+    std::optional<uint32_t> code = TakeCode("\\u", 4, 16);
+    if (!code && (Has(at_, "\\0") || Has(at_, "\\1"))) code = TakeCode("\\", 3, 8);
+    if (code && IsSurrogate(*code)) {
+      const uint32_t trail = TakeCode("\\u", 4, 16).value_or(0);
+      if (!U16_IS_LEAD(*code) || !U16_IS_TRAIL(trail))
+        throw QueryError(offset, "this is half of a UTF-16 surrogate pair");
+      code = U16_GET_SUPPLEMENTARY(*code, trail);
+    }
+    if (code) return AppendCodePoint(text, *code);
+    constexpr std::string_view kLetters = "0bnrtZ";
+    constexpr char kControls[] = {'\0', '\b', '\n', '\r', '\t', '\x1A'};
+    const char letter = Peek(at_ + 1);
+    if (letter == '%' || letter == '_') text += '\\';  // It stays, for LIKE.
+    text += kLetters.find(letter) == std::string_view::npos ? letter : kControls[kLetters.find(letter)];
+    at_ += 2;
+  }
+
   std::string_view query_;
   bool has_variables_;
+  bool is_sparks_;
   size_t at_ = 0;
   size_t name_end_ = std::string_view::npos;  // Of the latest thing that a member can follow.
   std::vector<Token> tokens_;
@@ -146,9 +212,9 @@ class Lexer {
 
 }  // namespace
 
-std::vector<Token> Tokenize(std::string_view query, bool has_variables) {
+std::vector<Token> Tokenize(std::string_view query, bool has_variables, Dialect dialect) {
   if (!IsValidUtf8(query)) throw QueryError(0, "the query is not UTF-8");
-  return Lexer(query, has_variables).Run();
+  return Lexer(query, has_variables, dialect).Run();
 }
 
 }  // namespace etl::sql

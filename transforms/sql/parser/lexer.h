@@ -5,11 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "transforms/sql/dialect.h"
+
 namespace etl::sql {
 
 enum class TokenKind {
   kWord,        // A keyword or a name: only the parser can tell.
-  kQuotedName,  // In backticks or double quotes.
+  kQuotedName,  // In backticks, or in double quotes unless the dialect is Spark's.
   kNumber,
   kString,
   kSymbol,
@@ -24,6 +26,6 @@ struct Token {
 
 /// The tokens of a query, without blanks and comments, and then a kEnd. Throws QueryError.
 /// With `has_variables`, ${name} is a word or a part of one.
-std::vector<Token> Tokenize(std::string_view query, bool has_variables = false);
+std::vector<Token> Tokenize(std::string_view query, bool has_variables = false, Dialect dialect = Dialect::kZeta);
 
 }  // namespace etl::sql

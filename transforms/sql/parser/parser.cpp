@@ -16,7 +16,7 @@ std::optional<Select> AsSelect(const Query& query) {
   if (!query.order_by.empty() || query.IsCut() || block.distinct || !block.group_by.empty() || block.having) {
     return std::nullopt;
   }
-  Select select{.items = block.items, .where = block.where};
+  Select select{.items = block.items, .where = block.where, .dialect = query.dialect};
   const TableRef* table = &block.from;
   for (; table->view && !table->alias; table = &table->inputs.front()) select.views.push_back(*table->view);
   if (table->kind != TableRef::Kind::kNamed || table->as_of) return std::nullopt;

@@ -31,7 +31,7 @@ class Printer {
       case ExprKind::kNumber:
         return Write(expr.text);
       case ExprKind::kString:
-        return WriteQuoted(expr.text, '\'');
+        return expr.dialect == Dialect::kSpark ? Write(SparkString(expr.text)) : WriteQuoted(expr.text, '\'');
       case ExprKind::kColumn:
         return PrintPath(expr);
       case ExprKind::kParentheses:
@@ -227,6 +227,12 @@ std::string Enclosed(std::string_view text, char quote) {
   std::string enclosed(1, quote);
   for (const char byte : text) enclosed.append(byte == quote ? 2 : 1, byte);
   return enclosed + quote;
+}
+
+std::string SparkString(std::string_view text) {
+  std::string literal = "'";
+  for (const char byte : text) literal.append(byte == '\'' || byte == '\\' ? "\\" : "") += byte;
+  return literal + '\'';
 }
 
 }  // namespace etl::sql

@@ -26,4 +26,7 @@ bool IsSecretOperand(const Expr& expr, size_t index);
 /// The text between two of that quote, with each one within it doubled.
 std::string Enclosed(std::string_view text, char quote);
 
+/// The literal of Spark's dialect for that text.
+std::string SparkString(std::string_view text);
+
 }  // namespace etl::sql

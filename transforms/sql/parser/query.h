@@ -72,6 +72,7 @@ struct Query {
   std::vector<Expr> order_by;  // Each a kSortKey.
   std::optional<int64_t> limit;
   int64_t skipped = 0;
+  Dialect dialect = Dialect::kZeta;
 
   bool IsCut() const { return limit || skipped > 0; }
 };

@@ -48,7 +48,7 @@ bool Grammar::AtSubquery(size_t ahead) const {
 }
 
 Query Grammar::ParseQuery() {
-  Query query;
+  Query query{.dialect = dialect_};
   const size_t outer_names = named_queries_.size();
   if (Take("WITH")) {
     if (At("RECURSIVE") && !At("AS", 1)) Refuse("WITH RECURSIVE", "join the table to itself once for each level");
@@ -112,11 +112,13 @@ QueryBlock Grammar::ParseBlock() {
   if (At("VALUES")) Refuse("VALUES", "give the rows to a FakeSource, or put them in a file");
   if (!Take("SELECT")) Fail("SELECT", Peek().kind == TokenKind::kWord ? DidYouMean(Peek().text, {"SELECT"}) : "");
   QueryBlock block{.distinct = Take("DISTINCT")};
+  std::vector<LateralView> generators;
   do {
-    block.items.push_back(ParseItem());
+    if (!is_sparks() || !ParseSparkGenerator(block, generators)) block.items.push_back(ParseItem());
   } while (Take(","));
   if (!Take("FROM")) FailAfterAlias(block.items.back().alias, "FROM", "a comma or FROM");
   block.from = ParseFrom();
+  if (is_sparks()) FinishSparkBlock(block, std::move(generators));
   if (Take("WHERE")) block.where = ParseExpr();
   if (Take("GROUP")) {
     Expect("BY");
@@ -131,9 +133,13 @@ QueryBlock Grammar::ParseBlock() {
 
 SelectItem Grammar::ParseItem() {
   SelectItem item{.expr = {.kind = ExprKind::kColumn, .offset = Peek().offset}};
-  if (AtName() && At(".", 1) && At("*", 2)) {
-    item.expr.names.push_back(TakeName());
-    Advance();
+  size_t dot = 1;  // The last of a path. Only in Spark can that lead to a row.
+  while (is_sparks() && At(".", dot) && At(".", dot + 2)) dot += 2;
+  if (AtName() && At(".", dot) && At("*", dot + 1)) {
+    while (!At("*")) {
+      item.expr.names.push_back(ParseMember());
+      Advance();
+    }
   }
   item.star = Take("*");
   if (item.star) return item;

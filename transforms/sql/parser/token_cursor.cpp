@@ -48,7 +48,8 @@ void TokenCursor::Expect(std::string_view text) {
 
 Name TokenCursor::TakeName() {
   const Token& token = Advance();
-  return {token.text, token.kind == TokenKind::kQuotedName || token.kind == TokenKind::kString, token.offset};
+  return {token.text, token.kind == TokenKind::kQuotedName || token.kind == TokenKind::kString, token.offset,
+          any_case_};
 }
 
 /// Text in quotes is not repeated, since it may be a key.

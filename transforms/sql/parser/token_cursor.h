@@ -16,7 +16,8 @@ namespace etl::sql {
 /// A parser's place among the tokens of a query, and how it fails there.
 class TokenCursor {
  protected:
-  TokenCursor(std::string_view query, bool has_variables) : tokens_(Tokenize(query, has_variables)) {}
+  TokenCursor(std::string_view query, bool has_variables, Dialect dialect)
+      : tokens_(Tokenize(query, has_variables, dialect)), any_case_(dialect == Dialect::kSpark) {}
 
   const Token& Peek(size_t ahead = 0) const { return tokens_[std::min(next_ + ahead, tokens_.size() - 1)]; }
   const Token& Advance() { return tokens_[next_++]; }
@@ -44,6 +45,7 @@ class TokenCursor {
 
  private:
   std::vector<Token> tokens_;
+  bool any_case_;
   size_t next_ = 0;
   int depth_ = 0;
 };

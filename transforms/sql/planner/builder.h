@@ -26,6 +26,7 @@ struct OutputColumn {
 struct Rows {
   RelationPtr relation;
   std::vector<OutputColumn> outputs;
+  bool open = false;  // They have all columns of an open table.
 };
 
 /// Turns a query into relations: resolves its names, checks its types, and makes joins of its subqueries. Throws
@@ -48,7 +49,8 @@ class Builder {
     std::vector<NamedExpr> keys;
     std::map<const Expr*, Expr> aggregates;
     ColumnSet ungrouped;
-    std::optional<Expr> window_call;  // As in GROUP BY TUMBLE(...).
+    std::optional<Expr> window_call;     // As in GROUP BY TUMBLE(...).
+    const Expr* spark_window = nullptr;  // As in GROUP BY window(...), from which the former was made.
     WindowBounds bounds;
   };
 
@@ -59,6 +61,8 @@ class Builder {
     const Names* outer = nullptr;  // Of the query around a subquery.
     std::optional<Grouping> grouping;
     std::vector<std::string> outer_keys;  // All groups and ranks are made for each value of these apart.
+    std::span<const SelectItem> items;    // Those that the clause being resolved may name.
+    bool selects_open = false;
   };
 
   enum class Clause { kOn, kWhere, kArgument, kHaving, kSelect };
@@ -91,6 +95,8 @@ class Builder {
   Rows BuildTerm(const QueryTerm& term);
   Rows BuildUnion(std::span<const QueryTerm> terms);
   Rows Unite(std::vector<Rows> branches);
+  void AlignByName(std::vector<Rows>& branches);
+  void AddDistinct(RelationPtr& relation, const std::vector<OutputColumn>& outputs, std::vector<std::string> keys);
   Rows BuildBlock(const QueryBlock& syntax, const Query* query, Link* link);
   void AddWhere(Block& block, const Expr& where, Link* link);
   std::vector<OutputColumn> AddItems(Block& block, const QueryBlock& syntax);
@@ -123,10 +129,20 @@ class Builder {
   Expr Resolve(Block& block, const Expr& expr, Clause clause);
   Expr ResolveNode(Block& block, const Expr& expr, Clause clause);
   Expr ResolveColumn(const Block& block, const Expr& expr, Clause clause) const;
+  /// Nothing unless the name means a select item.
+  std::optional<Expr> ResolveAlias(Block& block, const Expr& column, Clause clause);
   Expr ResolveRowNumber(Block& block, const Expr& over);
   std::string ResolveToColumn(Block& block, const Expr& expr, Clause clause, const std::string& name = "");
   /// The same for a condition of which it only matters whether it is true.
   Expr ResolveCondition(Block& block, const Expr& condition, Clause clause);
+
+  // spark_builder.cpp
+  /// The TUMBLE or HOP that `window(time, size[, slide[, offset]])` is, resolved.
+  Expr ResolveSparkWindow(Block& block, const Expr& call);
+  /// `window`, `window.start` and the like. Nothing if the expression is none of those.
+  static std::optional<Expr> ResolveSparkBounds(const Block& block, const Expr& expr);
+  /// The members of `row.*`.
+  std::vector<NamedExpr> ResolveMembers(Block& block, const Expr& star);
 
   // subquery_builder.cpp
   void LinkByKeys(Block& block, Link& link);

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "engine/data/table.h"
+#include "transforms/sql/binder/type_rules.h"
 #include "transforms/sql/planner/expressions.h"
 
 namespace etl::sql::planner {
@@ -14,9 +16,16 @@ namespace etl::sql::planner {
 /// that passes it on. So an expression means the same wherever it is moved.
 class Columns {
  public:
-  explicit Columns(const FunctionCatalog& functions) : functions_(functions) {}
+  /// `reads_open` is whether any input is an open table.
+  Columns(const FunctionCatalog& functions, Dialect dialect, bool reads_open)
+      : functions_(functions), blank_{.dialect = dialect, .is_part = true, .reads_open = reads_open} {}
 
   const FunctionCatalog& functions() const { return functions_; }
+  bool is_sparks() const { return blank_.dialect == Dialect::kSpark; }
+  /// What each select of the plan begins as.
+  const Select& blank() const { return blank_; }
+  /// What the sides of `=` are converted to, if they compare.
+  std::optional<BinaryTypes> EqualityTypes(const Type& left, const Type& right) const;
 
   /// Returns the name that it got. That of its table helps to tell it from a namesake.
   std::string Add(const std::string& name, Type type, const std::string& table = "");
@@ -31,9 +40,10 @@ class Columns {
   std::vector<Type> TypesOf(const LateralView& view) const;
 
  private:
-  TablePtr Probe(const Expr& reads, Select select) const;
+  TablePtr Probe(const Expr& reads, const Select& select) const;
 
   const FunctionCatalog& functions_;
+  Select blank_;
   std::map<std::string, Type> types_;
 };
 

@@ -1,7 +1,10 @@
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "transforms/sql/binder/fields.h"
 #include "transforms/sql/parser/printer.h"
 #include "transforms/sql/planner/builder.h"
 #include "transforms/sql/query_error.h"
@@ -38,8 +41,10 @@ Expr Builder::ResolveNode(Block& block, const Expr& expr, Clause clause) {
       expr.kind == ExprKind::kSubquery || expr.kind == ExprKind::kExists || expr.kind == ExprKind::kInQuery;
   if (joins && clause == Clause::kOn)
     throw QueryError(expr.offset, "a subquery cannot stand in ON; move it to WHERE, or into one side");
+  if (std::optional<Expr> bounds = ResolveSparkBounds(block, expr)) return *std::move(bounds);
   switch (expr.kind) {
     case ExprKind::kColumn:
+      if (std::optional<Expr> item = ResolveAlias(block, expr, clause)) return *std::move(item);
       return ResolveColumn(block, expr, clause);
     case ExprKind::kStar:
       throw QueryError(expr.offset, "only COUNT takes *; name a column");
@@ -80,10 +85,29 @@ Expr Builder::ResolveColumn(const Block& block, const Expr& expr, Clause clause)
                                               Describe(expr)));
   }
   if (outer != nullptr) column = outer;
-  if (column == nullptr) FailUnknownColumn(block.names, path);
+  if (column == nullptr) {
+    std::optional<Expr> missing = AsMissingColumn(block.names, path);
+    if (!missing && block.outer != nullptr && path.size() > 1 && HasTable(*block.outer, path[0]))
+      missing = AsMissingColumn(*block.outer, path);
+    if (!missing) FailUnknownColumn(block.names, path);
+    return *std::move(missing);
+  }
   Expr resolved = ColumnRef(column->column, expr.offset, Describe(expr));
   resolved.names.insert(resolved.names.end(), path.begin() + 1, path.end());
   return resolved;
+}
+
+/// In Spark an item wins over a column. Elsewhere it only must not pass for a column that an open table lacks.
+std::optional<Expr> Builder::ResolveAlias(Block& block, const Expr& column, Clause clause) {
+  std::span<const Name> path = column.names;
+  const auto item = std::ranges::find_if(block.items, [&](const SelectItem& other) {
+    return path.size() == 1 && other.alias && Means(path[0], other.alias->text);
+  });
+  if (item == block.items.end()) return std::nullopt;
+  if (!columns_.is_sparks() && (!columns_.blank().reads_open || FindVisible(block.names, path, columns_) != nullptr))
+    return std::nullopt;
+  const absl::Cleanup restore = [&block, items = std::exchange(block.items, {})] { block.items = items; };
+  return ResolveNode(block, item->expr, clause);
 }
 
 Expr Builder::ResolveRowNumber(Block& block, const Expr& over) {

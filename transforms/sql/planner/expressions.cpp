@@ -9,6 +9,7 @@
 #include "engine/data/text.h"
 #include "transforms/sql/functions/builtin.h"
 #include "transforms/sql/parser/printer.h"
+#include "transforms/sql/planner/spark_aggregates.h"
 #include "transforms/sql/query_error.h"
 #include "transforms/sql/stateful/aggregate.h"
 
@@ -37,7 +38,8 @@ Expr SpellingOf(const Type& type, size_t offset) {
 bool IsAggregateCall(const Expr& expr, const FunctionCatalog& functions) {
   if (expr.kind == ExprKind::kFilter) return true;
   return expr.kind == ExprKind::kCall && functions.Find(expr.text) == nullptr && !OutranksUserFunction(expr.text) &&
-         IsAggregate(AsciiUpper(expr.text), functions);
+         (IsAggregate(AsciiUpper(expr.text), functions) ||
+          (expr.dialect == Dialect::kSpark && IsSparkAggregate(expr.text)));
 }
 
 const Expr* FindVaryingCall(const Expr& expr, const FunctionCatalog& functions) {
@@ -93,8 +95,9 @@ bool SameExpr(const Expr& left, const Expr& right) {
   if (a.kind != b.kind || a.negated != b.negated) return false;
   const bool same_text = a.kind == ExprKind::kString ? a.text == b.text : EqualsIgnoringCase(a.text, b.text);
   const auto same_name = [&](const Name& x, const Name& y) {
-    return a.kind == ExprKind::kCall || a.kind == ExprKind::kInterval ? EqualsIgnoringCase(x.text, y.text)
-                                                                      : x.text == y.text;
+    return a.kind == ExprKind::kCall || a.kind == ExprKind::kInterval || (x.any_case && y.any_case)
+               ? EqualsIgnoringCase(x.text, y.text)
+               : x.text == y.text;
   };
   return (same_text || a.kind == ExprKind::kColumn) && std::ranges::equal(a.names, b.names, same_name) &&
          std::ranges::equal(a.operands, b.operands, SameExpr);

@@ -6,6 +6,7 @@
 
 #include "engine/data/event_time.h"
 #include "engine/data/text.h"
+#include "transforms/sql/binder/fields.h"
 #include "transforms/sql/parser/interval.h"
 #include "transforms/sql/parser/printer.h"
 #include "transforms/sql/planner/builder.h"
@@ -15,7 +16,8 @@
 namespace etl::sql::planner {
 namespace {
 
-Names NamesOf(const std::vector<OutputColumn>& outputs, const std::string& table, std::span<const Name> renamed) {
+Names NamesOf(const Rows& rows, const std::string& table, std::span<const Name> renamed) {
+  const std::vector<OutputColumn>& outputs = rows.outputs;
   if (!renamed.empty() && renamed.size() != outputs.size()) {
     throw QueryError(renamed[0].offset,
                      fmt::format("the query has {} columns, but {} are named here", outputs.size(), renamed.size()));
@@ -24,6 +26,7 @@ Names NamesOf(const std::vector<OutputColumn>& outputs, const std::string& table
   for (size_t i = 0; i < outputs.size(); ++i) {
     names.push_back({table, renamed.empty() ? outputs[i].name : renamed[i].text, outputs[i].column});
   }
+  if (rows.open) names.push_back(RestOf(table));
   return names;
 }
 
@@ -37,6 +40,7 @@ Expr SharedColumn(const Names& names, const Name& name, const Columns& columns) 
   std::span<const Name> path(&name, 1);
   const VisibleColumn* column = FindVisible(names, path, columns);
   if (column == nullptr) {
+    if (std::optional<Expr> missing = AsMissingColumn(names, path)) return *std::move(missing);
     throw QueryError(
         name.offset,
         fmt::format(R"(USING needs the column "{}" on both sides; write the condition with ON)", name.text));
@@ -100,7 +104,7 @@ Builder::Block Builder::BuildFrom(const TableRef& table, bool may_look_up) {
       break;
     case TableRef::Kind::kSubquery: {
       Rows rows = BuildQuery(*table.query, nullptr, false);
-      block = {std::move(rows.relation), NamesOf(rows.outputs, "", table.columns)};
+      block = {std::move(rows.relation), NamesOf(rows, "", table.columns)};
       break;
     }
     case TableRef::Kind::kWindow:
@@ -131,7 +135,7 @@ Builder::Block Builder::BuildNamed(const TableRef& table) {
   const Definition* const here = std::exchange(definitions_, definition->earlier);
   const absl::Cleanup restore = [&] { definitions_ = here; };
   Rows rows = BuildQuery(*definition->query->query, nullptr, false);
-  return {std::move(rows.relation), NamesOf(rows.outputs, table.name.text, definition->query->columns)};
+  return {std::move(rows.relation), NamesOf(rows, table.name.text, definition->query->columns)};
 }
 
 Builder::Block Builder::BuildScan(const Name& name, const std::string& alias) {
@@ -154,6 +158,9 @@ Builder::Block Builder::BuildScan(const Name& name, const std::string& alias) {
   for (const Field& field : first.table->columns) {
     scan.columns.push_back(columns_.Add(field.name, field.type, alias));
     block.names.push_back({name.text, field.name, scan.columns.back()});
+  }
+  if (std::ranges::any_of(scan.inputs, [&](size_t input) { return inputs_[input].table->open; })) {
+    block.names.push_back(RestOf(name.text));
   }
   block.relation->offset = name.offset;
   block.relation->columns.insert(scan.columns.begin(), scan.columns.end());
@@ -182,6 +189,12 @@ Builder::Block Builder::BuildJoin(const TableRef& table) {
     for (const Expr* condition : Conjuncts(*table.condition))
       join.conditions.push_back(Resolve(both, *condition, Clause::kOn));
   }
+  for (Expr& condition : join.conditions) {
+    if (!join.looks_up || condition.kind != ExprKind::kComparison) continue;
+    for (Expr& side : condition.operands) {  // A lookup needs its key, even while the rows lack that.
+      if (side.kind == ExprKind::kNull) side = ColumnRef(Materialize(block.relation, side, columns_), side.offset);
+    }
+  }
   AddJoin(block.relation, std::move(right.relation), std::move(join), table.offset, columns_);
   ShareColumns(block, right.names, table);
   return block;
@@ -193,11 +206,15 @@ void Builder::ShareColumns(Block& block, const Names& right, const TableRef& tab
   for (const Name& name : table.shared) {
     Expr value = SharedColumn(table.join == JoinType::kRight ? right : block.names, name, columns_);
     if (table.join == JoinType::kFull) value = Coalesce(std::move(value), SharedColumn(right, name, columns_));
-    names.push_back({"", name.text, Materialize(block.relation, value, columns_, name.text)});
+    std::span<const Name> path(&name, 1);
+    const VisibleColumn* left = FindVisible(block.names, path, columns_);  // For its letter case.
+    names.push_back(
+        {"", left != nullptr ? left->name : name.text, Materialize(block.relation, value, columns_, name.text)});
   }
   for (const Names* side : {&std::as_const(block.names), &right}) {
     for (VisibleColumn column : *side) {
-      column.needs_table |= std::ranges::count(table.shared, column.name, &Name::text) > 0;
+      column.needs_table |=
+          std::ranges::any_of(table.shared, [&](const Name& name) { return Means(name, column.name); });
       names.push_back(std::move(column));
     }
   }
@@ -215,7 +232,10 @@ Builder::Block Builder::BuildLateral(const TableRef& table) {
   const std::string alias = written.alias ? written.alias->text : "";
   ColumnSet added;
   for (size_t i = 0; i < types.size(); ++i) {
-    const VisibleColumn column{alias, view.columns[i].text, columns_.Add(view.columns[i].text, types[i], alias)};
+    const VisibleColumn column{.table = alias,
+                               .name = view.columns[i].text,
+                               .column = columns_.Add(view.columns[i].text, types[i], alias),
+                               .hidden = view.hidden};
     added.insert(view.columns[i].text = column.column);
     const auto namesake = std::ranges::find_if(
         block.names, [&](const VisibleColumn& other) { return other.name == column.name && !other.needs_table; });

@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "engine/data/text.h"
+#include "transforms/sql/binder/fields.h"
 #include "transforms/sql/parser/printer.h"
 #include "transforms/sql/planner/builder.h"
+#include "transforms/sql/planner/spark_aggregates.h"
 #include "transforms/sql/query_error.h"
 
 namespace etl::sql::planner {
@@ -19,7 +21,8 @@ void CollectAggregates(const Expr& expr, const FunctionCatalog& functions, std::
 bool IsWindowCall(const Expr& expr, const FunctionCatalog& functions) {
   if (expr.kind != ExprKind::kCall || functions.Find(expr.text) != nullptr) return false;
   const std::string name = AsciiUpper(expr.text);
-  return name == "TUMBLE" || name == "HOP" || name == "SESSION";
+  return name == "TUMBLE" || name == "HOP" || name == "SESSION" ||
+         (name == "WINDOW" && expr.dialect == Dialect::kSpark);
 }
 
 bool SameAggregation(const Aggregation& a, const Aggregation& b) {
@@ -56,14 +59,20 @@ std::vector<const Expr*> Builder::AggregatesOf(const QueryBlock& syntax, const Q
 void Builder::AddGrouping(Block& block, const QueryBlock& syntax, std::span<const Expr* const> aggregates) {
   Grouping grouping;
   AggregateStep step{.keys = block.outer_keys};
-  for (const Expr& written : syntax.group_by) {
+  for (const Expr& given : syntax.group_by) {
+    const Expr& written = GroupKeyOf(block, syntax, given);
     if (IsWindowCall(written, columns_.functions())) {
       if (grouping.window_call) throw QueryError(written.offset, "GROUP BY takes only one window");
+      if (EqualsIgnoringCase(written.text, "WINDOW")) {
+        grouping.spark_window = &written;
+        grouping.window_call = ResolveSparkWindow(block, written);
+        continue;
+      }
       Expr& call = grouping.window_call.emplace(written);
       for (Expr& argument : call.operands) argument = Resolve(block, argument, Clause::kArgument);
       continue;
     }
-    Expr key = Resolve(block, GroupKeyOf(block, syntax, written), Clause::kArgument);
+    Expr key = Resolve(block, written, Clause::kArgument);
     step.keys.push_back(Materialize(block.relation, key, columns_));
     if (AsColumn(key) == nullptr) grouping.keys.push_back({step.keys.back(), std::move(key)});
   }
@@ -80,6 +89,7 @@ void Builder::AddGrouping(Block& block, const QueryBlock& syntax, std::span<cons
       known = step.calls.insert(known, std::move(call));
     }
     Expr result = ColumnRef(known->call.column, written->offset, Describe(*written));
+    if (columns_.is_sparks()) result = AsSparkResult(*known, std::move(result), columns_);
     // The join of a subquery finds no group where there are no rows to count.
     if (block.outer != nullptr && syntax.group_by.empty() && known->call.function == "COUNT") {
       result = Coalesce(std::move(result), {.kind = ExprKind::kNumber, .offset = written->offset, .text = "0"});
@@ -105,11 +115,11 @@ const Expr& Builder::GroupKeyOf(const Block& block, const QueryBlock& syntax, co
     }
     return syntax.items[static_cast<size_t>(*number - 1)].expr;
   }
-  const std::string* name = AsColumn(key);
   std::span<const Name> path = Unparenthesized(key).names;
-  const bool may_be_alias = name != nullptr && FindVisible(block.names, path, columns_) == nullptr;
-  const auto item = std::ranges::find_if(
-      syntax.items, [&](const SelectItem& other) { return may_be_alias && other.alias && other.alias->text == *name; });
+  const bool may_be_alias = AsColumn(key) != nullptr && FindVisible(block.names, path, columns_) == nullptr;
+  const auto item = std::ranges::find_if(syntax.items, [&](const SelectItem& other) {
+    return may_be_alias && other.alias && Means(path[0], other.alias->text);
+  });
   return item == syntax.items.end() ? key : item->expr;
 }
 
@@ -126,6 +136,8 @@ Aggregation Builder::BuildAggregation(Block& block, const Expr& written) {
     result.filter = Materialize(block.relation, *filter, columns_, DescribeWhole(written.operands[1]));
   }
   std::span<const Expr> arguments = call.operands;
+  const bool is_sparks = columns_.is_sparks() && columns_.functions().FindAggregate(call.text) == nullptr;
+  if (is_sparks) TranslateSparkCall(result, arguments);
   const bool counts = result.call.function == "COUNT";
   if (counts && arguments.size() == 1 && (arguments[0].kind == ExprKind::kStar || AsInteger(arguments[0])))
     return result;
@@ -142,6 +154,7 @@ Aggregation Builder::BuildAggregation(Block& block, const Expr& written) {
     result.call.distinct |= distinct;
     Expr value = Resolve(block, distinct ? argument.operands[0] : argument, Clause::kArgument);
     const std::string name = DescribeWhole(value);
+    if (is_sparks) value = AsSparkArgument(result, std::move(value), columns_);
     // So that a row that FILTER leaves out cannot fail.
     if (filter && AsColumn(value) == nullptr) value = Combine(ExprKind::kCase, {*filter, std::move(value)});
     result.arguments.push_back(Materialize(block.relation, value, columns_, name));
@@ -185,7 +198,8 @@ Expr Builder::Regroup(const Block& block, Expr expr) {
   for (const NamedExpr& key : block.grouping->keys) {
     // A constant must stay one, as the pattern of a function.
     const auto is_column = [](const Expr& node) {
-      return node.kind == ExprKind::kColumn || node.kind == ExprKind::kCall;
+      return node.kind == ExprKind::kColumn || node.kind == ExprKind::kCall ||
+             (node.kind == ExprKind::kNull && !node.text.empty());
     };
     if (FindNode(key.expr, is_column) != nullptr && SameExpr(expr, key.expr))
       return ColumnRef(key.name, expr.offset, Describe(expr));

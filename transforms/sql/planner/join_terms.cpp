@@ -36,7 +36,7 @@ std::optional<ShiftedTime> AsShiftedTime(const Expr& expr) {
 bool AddKey(std::array<Expr, 2> sides, const Columns& columns, JoinTerms& terms) {
   const std::array written{columns.TypeOf(sides[0]), columns.TypeOf(sides[1])};
   if (written[0].IsJson() && written[1].IsJson()) return false;  // 1 equals 1.0 there.
-  const std::optional<BinaryTypes> compared = ComparisonTypes({written[0]}, {written[1]});
+  const std::optional<BinaryTypes> compared = columns.EqualityTypes(written[0], written[1]);
   if (!compared) return false;
   const std::array types{compared->left, compared->right};
   const bool floating = types[0].IsFloating() || types[1].IsFloating();

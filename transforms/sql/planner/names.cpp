@@ -7,6 +7,7 @@
 #include "config/suggest.h"
 #include "engine/data/text.h"
 #include "transforms/columns.h"
+#include "transforms/sql/binder/fields.h"
 #include "transforms/sql/query_error.h"
 
 namespace etl::sql::planner {
@@ -17,8 +18,8 @@ bool IsIn(const VisibleColumn& column, const Name* table) {
   return table != nullptr ? EqualsIgnoringCase(column.table, table->text) : !column.needs_table;
 }
 
-bool HasTable(const Names& names, const Name& table) {
-  return std::ranges::any_of(names, [&](const VisibleColumn& column) { return IsIn(column, &table); });
+bool IsOpen(const Names& names, const Name* table) {
+  return std::ranges::any_of(names, [&](const VisibleColumn& column) { return column.is_rest && IsIn(column, table); });
 }
 
 [[noreturn]] void FailAmbiguous(const Name& name, const VisibleColumn& one, const VisibleColumn& other) {
@@ -30,9 +31,11 @@ bool HasTable(const Names& names, const Name& table) {
 }
 
 const VisibleColumn* FindOnly(const Names& names, const Name* table, const Name& name) {
+  const bool is_spelt_so = std::ranges::any_of(
+      names, [&](const VisibleColumn& column) { return column.name == name.text && IsIn(column, table); });
   const VisibleColumn* found = nullptr;
   for (const VisibleColumn& column : names) {
-    if (column.name != name.text || !IsIn(column, table)) continue;
+    if (!(is_spelt_so ? column.name == name.text : Means(name, column.name)) || !IsIn(column, table)) continue;
     if (found != nullptr) FailAmbiguous(name, *found, column);
     found = &column;
   }
@@ -40,7 +43,7 @@ const VisibleColumn* FindOnly(const Names& names, const Name* table, const Name&
 }
 
 bool MayHaveMember(const Type& type, const Name& member) {
-  return type.id() == TypeId::kRow ? FindField(type.children(), member.text).has_value() : type.id() != TypeId::kArray;
+  return type.id() == TypeId::kRow ? FindNamed(type.children(), member).has_value() : type.id() != TypeId::kArray;
 }
 
 std::string SuggestTable(const Names& names, const Name& table) {
@@ -57,7 +60,7 @@ const VisibleColumn* FindVisible(const Names& names, std::span<const Name>& path
   if (path.size() == 1 || !HasTable(names, path[0])) return FindOnly(names, nullptr, path[0]);
   // As in a query without state, a column that may have that member wins over a table of the same name.
   const auto is_namesake = [&](const VisibleColumn& column) {
-    return column.name == path[0].text && !column.needs_table && columns.HasMembers(column.column);
+    return Means(path[0], column.name) && !column.needs_table && columns.HasMembers(column.column);
   };
   const auto namesake = std::ranges::find_if(names, is_namesake);
   if (std::ranges::count_if(names, is_namesake) == 1 && MayHaveMember(columns.type(namesake->column), path[1])) {
@@ -65,9 +68,24 @@ const VisibleColumn* FindVisible(const Names& names, std::span<const Name>& path
   }
   const VisibleColumn* found = FindOnly(names, &path[0], path[1]);
   if (found == nullptr && namesake != names.end()) return FindOnly(names, nullptr, path[0]);
+  if (found == nullptr && IsOpen(names, &path[0])) return nullptr;
   if (found == nullptr) FailUnknownColumn(names, path);
   path = path.subspan(1);
   return found;
+}
+
+bool HasTable(const Names& names, const Name& table) {
+  return std::ranges::any_of(names, [&](const VisibleColumn& column) { return IsIn(column, &table); });
+}
+
+std::optional<Expr> AsMissingColumn(const Names& names, std::span<const Name> path) {
+  const Name* table = path.size() > 1 && HasTable(names, path[0]) ? &path[0] : nullptr;
+  if (!IsOpen(names, table)) return std::nullopt;
+  Expr null{.kind = ExprKind::kNull, .offset = path[0].offset};
+  if (table != nullptr) path = path.subspan(1);
+  WarnOfMissingField(path[0].text);
+  for (const Name& name : path) null.text += (null.text.empty() ? "" : ".") + name.text;
+  return null;
 }
 
 void FailUnknownColumn(const Names& names, std::span<const Name> path) {
@@ -75,7 +93,8 @@ void FailUnknownColumn(const Names& names, std::span<const Name> path) {
   const Name& name = path[table != nullptr ? 1 : 0];
   std::vector<Field> known;
   for (const VisibleColumn& column : names) {
-    if (IsIn(column, table) && !FindField(known, column.name)) known.push_back({.name = column.name});
+    if (!column.is_rest && IsIn(column, table) && !FindField(known, column.name))
+      known.push_back({.name = column.name});
   }
   std::string hint = SuggestField(name.text, known);
   if (table != nullptr) {
@@ -85,7 +104,7 @@ void FailUnknownColumn(const Names& names, std::span<const Name> path) {
     if (!hint.ends_with('?')) hint = SuggestTable(names, name);
     throw QueryError(name.offset, fmt::format(R"(there is no table or column "{}" here{})", name.text, hint));
   }
-  if (name.quoted && !hint.ends_with('?')) hint += "; text goes in single quotes";
+  if (name.quoted && !name.any_case && !hint.ends_with('?')) hint += "; text goes in single quotes";
   throw QueryError(name.offset, fmt::format(R"(the input has no column "{}"{})", name.text, hint));
 }
 
@@ -96,7 +115,7 @@ Names ExpandStar(const Names& names, const Expr& star) {
                      fmt::format(R"(there is no table "{}" here{})", table->text, SuggestTable(names, *table)));
   }
   Names expanded = names;
-  std::erase_if(expanded, [&](const VisibleColumn& column) { return !IsIn(column, table); });
+  std::erase_if(expanded, [&](const VisibleColumn& column) { return column.hidden || !IsIn(column, table); });
   return expanded;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,7 +15,11 @@ struct VisibleColumn {
   std::string name;
   std::string column;        // As Columns names it.
   bool needs_table = false;  // A column of USING stands in for it.
+  bool hidden = false;       // From `*`.
+  bool is_rest = false;      // It is no column, but stands for those that an open table may yet get.
 };
+
+inline VisibleColumn RestOf(const std::string& table) { return {.table = table, .is_rest = true}; }
 
 using Names = std::vector<VisibleColumn>;
 
@@ -22,9 +27,14 @@ using Names = std::vector<VisibleColumn>;
 /// several.
 const VisibleColumn* FindVisible(const Names& names, std::span<const Name>& path, const Columns& columns);
 
+bool HasTable(const Names& names, const Name& table);
+
+/// The null that a path reads as, which leads to no column but may in an open table; or nothing.
+std::optional<Expr> AsMissingColumn(const Names& names, std::span<const Name> path);
+
 [[noreturn]] void FailUnknownColumn(const Names& names, std::span<const Name> path);
 
-/// The columns of `*` or `t.*`. Throws QueryError.
+/// The columns of `*` or `t.*`, with the rest of each open table. Throws QueryError.
 Names ExpandStar(const Names& names, const Expr& star);
 
 }  // namespace etl::sql::planner

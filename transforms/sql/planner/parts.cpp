@@ -34,14 +34,6 @@ class PlannedSelect final : public Transform {
   const FunctionCatalog& functions_;
 };
 
-Select SelectOf(const Pipe& pipe) {
-  Select select;
-  for (const auto& [name, expr] : pipe.items)
-    select.items.push_back({.expr = Unparenthesized(expr), .alias = Name{name}});
-  if (!pipe.conditions.empty()) select.where = AllOf(pipe.conditions);
-  return select;
-}
-
 ColumnSet ComputedIn(const Pipe& pipe) {
   ColumnSet computed;
   for (const auto& [name, expr] : pipe.items) {
@@ -179,6 +171,14 @@ Stream Parts::Settle(Pipe& pipe, bool for_port) {
   return {pipe.table, pipe.changes};
 }
 
+Select Parts::SelectOf(const Pipe& pipe) const {
+  Select select = blank_;
+  for (const auto& [name, expr] : pipe.items)
+    select.items.push_back({.expr = Unparenthesized(expr), .alias = Name{name}});
+  if (!pipe.conditions.empty()) select.where = AllOf(pipe.conditions);
+  return select;
+}
+
 size_t Parts::Append(const std::string& kind, Part part) {
   const int number = ++counts_[kind];
   part.name = number == 1 ? kind : fmt::format("{}#{}", kind, number);
@@ -208,14 +208,17 @@ void Parts::AddSelect(Pipe& pipe, Select select, Table output) {
 
 std::shared_ptr<const Transform> Parts::MakeCondition(std::vector<Expr> conditions, Table input) const {
   if (conditions.empty()) return nullptr;
-  Select select{.items = {{.expr = IsTrue(AllOf(std::move(conditions)))}}};
+  Select select = blank_;
+  select.items = {{.expr = IsTrue(AllOf(std::move(conditions)))}};
   auto output = std::make_shared<const Table>(Table{.columns = {{.name = "matches", .type = TypeId::kBoolean}}});
   return std::make_shared<PlannedSelect>(std::move(select), std::make_shared<const Table>(std::move(input)),
                                          std::move(output), functions_);
 }
 
-std::vector<Part> Parts::Finish(Pipe pipe, const std::string& id, bool feeds_state) && {
+std::vector<Part> Parts::Finish(Pipe pipe, const std::string& id, bool feeds_state, bool open) && {
+  blank_.is_part = false;
   Table output = TableOf(pipe);
+  output.open = open;
   if (!id.empty()) output.id = id;
   if (output.primary_key.empty() || feeds_state) {
     Flush(pipe, std::move(output));

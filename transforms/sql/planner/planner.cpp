@@ -39,7 +39,7 @@ std::vector<NamedExpr> NameOutputs(const std::vector<OutputColumn>& outputs) {
 
 void Rename(std::vector<OutputColumn>& outputs, std::span<const std::string> names) {
   if (outputs.size() != names.size()) {
-    throw QueryError(outputs[std::min(outputs.size() - 1, names.size())].offset,
+    throw QueryError(outputs.empty() ? 0 : outputs[std::min(outputs.size() - 1, names.size())].offset,
                      fmt::format("the query gives {} column{}, but must give {}: {}", outputs.size(),
                                  outputs.size() == 1 ? "" : "s", names.size(), fmt::join(names, ", ")));
   }
@@ -76,10 +76,12 @@ bool HaveSameColumns(const Table& left, const Table& right) {
 
 Expansion PlanQuery(const Query& query, std::span<const NamedInput> inputs, const PlanSettings& settings,
                     const FunctionCatalog& functions) {
-  Columns columns(functions);
+  Columns columns(functions, query.dialect,
+                  std::ranges::any_of(inputs, [](const NamedInput& input) { return input.table->open; }));
   Rows rows = Builder(inputs, columns).Build(query);
   if (!settings.column_names.empty()) Rename(rows.outputs, settings.column_names);
-  return Lowering(inputs, settings, columns).Run(*rows.relation, NameOutputs(rows.outputs));
+  return Lowering(inputs, settings, columns)
+      .Run(*rows.relation, NameOutputs(rows.outputs), rows.open && settings.column_names.empty());
 }
 
 }  // namespace etl::sql::planner

@@ -5,6 +5,7 @@
 #include <deque>
 #include <utility>
 
+#include "transforms/sql/binder/fields.h"
 #include "transforms/sql/binder/type_rules.h"
 #include "transforms/sql/parser/parser.h"
 #include "transforms/sql/parser/printer.h"
@@ -14,20 +15,15 @@
 namespace etl::sql::planner {
 namespace {
 
-void AddDistinct(RelationPtr& relation, const std::vector<OutputColumn>& outputs, std::vector<std::string> keys) {
-  for (const OutputColumn& output : outputs) keys.push_back(output.column);
-  AddAggregate(relation, {.keys = std::move(keys)}, outputs[0].offset);
-}
-
 /// The output that ORDER BY means by its name or its number, or null.
 const OutputColumn* FindOutput(const std::vector<OutputColumn>& outputs, const Expr& key) {
   if (const std::optional<int64_t> number = AsInteger(key)) {
     if (*number >= 1 && *number <= std::ssize(outputs)) return &outputs[static_cast<size_t>(*number - 1)];
     throw QueryError(key.offset, fmt::format("there is no column {}; the query has {}", *number, outputs.size()));
   }
-  const std::string* name = AsColumn(key);
-  if (name == nullptr || std::ranges::count(outputs, *name, &OutputColumn::name) != 1) return nullptr;
-  return &*std::ranges::find(outputs, *name, &OutputColumn::name);
+  const auto is_named = [&](const OutputColumn& output) { return Means(Unparenthesized(key).names[0], output.name); };
+  if (AsColumn(key) == nullptr || std::ranges::count_if(outputs, is_named) != 1) return nullptr;
+  return &*std::ranges::find_if(outputs, is_named);
 }
 
 bool HasRowNumber(const QueryBlock& syntax) {
@@ -75,6 +71,7 @@ Rows Builder::BuildQuery(const Query& query, Link* link, bool keeps_order) {
     rows = BuildUnion(query.terms);
     Block block{.relation = std::move(rows.relation)};
     for (const OutputColumn& output : rows.outputs) block.names.push_back({"", output.name, output.column});
+    if (rows.open) block.names.push_back(RestOf(""));
     if (sorts) AddOrder(block, query, rows.outputs);
     rows.relation = std::move(block.relation);
   }
@@ -90,7 +87,8 @@ Rows Builder::BuildUnion(std::span<const QueryTerm> terms) {
   std::vector<Rows> branches;
   for (size_t i = 0; i < terms.size(); ++i) {
     branches.push_back(BuildTerm(terms[i]));
-    if (const size_t wanted = branches[0].outputs.size(); branches.back().outputs.size() != wanted) {
+    if (const size_t wanted = branches[0].outputs.size();
+        branches.back().outputs.size() != wanted && std::ranges::none_of(branches, &Rows::open)) {
       throw QueryError(terms[i].offset,
                        fmt::format("the sides of UNION must have as many columns, but this has {} and the first {}",
                                    branches.back().outputs.size(), wanted));
@@ -103,16 +101,57 @@ Rows Builder::BuildUnion(std::span<const QueryTerm> terms) {
   return branches.size() == 1 ? std::move(branches[0]) : Unite(std::move(branches));
 }
 
+void Builder::AddDistinct(RelationPtr& relation, const std::vector<OutputColumn>& outputs,
+                          std::vector<std::string> keys) {
+  const size_t offset = outputs.empty() ? relation->offset : outputs[0].offset;
+  for (const OutputColumn& output : outputs) keys.push_back(output.column);
+  // Without a key, there would be a row even for no input.
+  if (keys.empty()) keys.push_back(Materialize(relation, Truth(true, offset), columns_));
+  AddAggregate(relation, {.keys = std::move(keys)}, offset);
+}
+
+/// Gives each branch the columns of all, with nulls for those that it lacks.
+void Builder::AlignByName(std::vector<Rows>& branches) {
+  std::vector<OutputColumn> all;
+  for (const Rows& branch : branches) {
+    for (const OutputColumn& output : branch.outputs) {
+      if (std::ranges::count(branch.outputs, output.name, &OutputColumn::name) > 1) {
+        throw QueryError(output.offset,
+                         fmt::format(R"(this side of UNION has two columns named "{}"; name the columns in place of *)",
+                                     output.name));
+      }
+      if (std::ranges::count(all, output.name, &OutputColumn::name) == 0) all.push_back(output);
+    }
+  }
+  for (Rows& branch : branches) {
+    std::vector<OutputColumn> aligned = all;
+    for (OutputColumn& output : aligned) {
+      const auto own = std::ranges::find(branch.outputs, output.name, &OutputColumn::name);
+      output.column = own != branch.outputs.end()
+                          ? own->column
+                          : Materialize(branch.relation, {.offset = output.offset}, columns_, output.name);
+    }
+    branch.outputs = std::move(aligned);
+  }
+}
+
+/// The place of a column in an open table depends on the data, so there it is the name that counts.
 Rows Builder::Unite(std::vector<Rows> branches) {
-  Rows rows{std::make_unique<Relation>(), branches[0].outputs};
+  const bool open = std::ranges::any_of(branches, &Rows::open);
+  if (open) AlignByName(branches);
+  Rows rows{std::make_unique<Relation>(), branches[0].outputs, open};
   UnionStep step;
   step.branches.resize(branches.size());
+  if (rows.outputs.empty()) {
+    const std::string filler = columns_.Add("(row)", TypeId::kBoolean);
+    for (std::vector<NamedExpr>& items : step.branches) items.push_back({filler, Truth(true, 0)});
+  }
   for (size_t i = 0; i < rows.outputs.size(); ++i) {
     std::vector<OperandType> types;
     Type common;
     for (const Rows& branch : branches) {
       types.push_back({columns_.type(branch.outputs[i].column)});
-      const std::optional<Type> wider = CommonType(types);
+      const std::optional<Type> wider = (columns_.is_sparks() ? SparkCommonType : CommonType)(types);
       if (!wider) {
         throw QueryError(branch.outputs[i].offset,
                          fmt::format(R"(the column "{}" of the UNION is {} here, but {} before; CAST them to one type)",
@@ -152,11 +191,14 @@ Rows Builder::BuildBlock(const QueryBlock& syntax, const Query* query, Link* lin
     return {std::move(block.relation), std::vector<OutputColumn>(syntax.items.size())};
   }
 
+  block.items = syntax.items;
   for (const Expr* condition : syntax.having ? Conjuncts(*syntax.having) : std::vector<const Expr*>()) {
     Expr resolved = ResolveCondition(block, *condition, Clause::kHaving);
     AddFilter(block.relation, std::move(resolved), columns_);
   }
+  block.items = {};
   std::vector<OutputColumn> outputs = AddItems(block, syntax);
+  block.items = syntax.items;
   // A subquery's duplicates matter only to its LIMIT, and where it must have one row.
   if (syntax.distinct && (link == nullptr || link->needs_keys || query != nullptr)) {
     Grouping distinct = block.grouping.value_or(Grouping());
@@ -167,7 +209,7 @@ Rows Builder::BuildBlock(const QueryBlock& syntax, const Query* query, Link* lin
     AddDistinct(block.relation, outputs, block.outer_keys);
   }
   if (query != nullptr) AddOrder(block, *query, outputs);
-  return {std::move(block.relation), std::move(outputs)};
+  return {std::move(block.relation), std::move(outputs), block.selects_open};
 }
 
 void Builder::AddWhere(Block& block, const Expr& where, Link* link) {
@@ -200,7 +242,17 @@ std::vector<OutputColumn> Builder::AddItems(Block& block, const QueryBlock& synt
         const bool is_qualified = item.expr.kind == ExprKind::kColumn && item.expr.names.size() > 1;
         return outputs.push_back({DefaultColumnName(item.expr), "", offset, is_qualified});
       }
+      const std::vector<Name>& path = item.expr.names;
+      if (columns_.is_sparks() && !path.empty() && (path.size() > 1 || !HasTable(block.names, path[0]))) {
+        for (auto& [name, value] : ResolveMembers(block, item.expr)) {
+          values.push_back(std::move(value));
+          outputs.push_back({name, "", offset, true});
+        }
+        return;
+      }
       for (const VisibleColumn& column : ExpandStar(block.names, item.expr)) {
+        block.selects_open |= column.is_rest;
+        if (column.is_rest) continue;
         values.push_back(Regroup(block, ColumnRef(column.column, offset, column.name)));
         outputs.push_back({column.name, "", offset, true});
       }

@@ -62,6 +62,7 @@ struct Aggregation {
   AggregateCall call;  // Without its arguments and filter.
   std::vector<std::string> arguments;
   std::optional<std::string> filter;
+  bool wraps = false;  // Its argument is the one member of a row, so that a null counts too.
 };
 
 struct AggregateStep {

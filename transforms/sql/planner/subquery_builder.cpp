@@ -23,7 +23,7 @@ Expr AsCompared(const Expr& key, const Expr& other, const Columns& columns) {
   if (type.IsJson() && other_type.IsJson()) {
     throw QueryError(key.offset, "json cannot tie this subquery to the query around it; CAST both sides to one type");
   }
-  const std::optional<BinaryTypes> compared = ComparisonTypes({type}, {other_type});
+  const std::optional<BinaryTypes> compared = columns.EqualityTypes(type, other_type);
   return compared && compared->left != type ? CastTo(key, compared->left) : key;
 }
 

@@ -13,6 +13,9 @@
 
 namespace etl::sql {
 
+/// The aggregate that gives the array of its values. No query can write this name.
+inline constexpr std::string_view kArrayAggregate = "ARRAY OF";
+
 struct AggregateCall {
   std::string function;           // In upper case.
   std::vector<size_t> arguments;  // None for COUNT(*). Without LISTAGG's separator.

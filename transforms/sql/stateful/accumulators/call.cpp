@@ -25,6 +25,7 @@ constexpr std::pair<std::string_view, Function> kBuiltinAggregates[] = {
     {"FIRST_VALUE", Function::kFirstValue},
     {"LAST_VALUE", Function::kLastValue},
     {"LISTAGG", Function::kListAgg},
+    {kArrayAggregate, Function::kArray},
 };
 
 constexpr int kLeastScaleOfAverage = 6;
@@ -57,6 +58,8 @@ Type BuiltinType(const Call& call) {
     case Function::kFirstValue:
     case Function::kLastValue:
       return argument;
+    case Function::kArray:
+      return Type::Array(argument.id() == TypeId::kNull ? TypeId::kString : argument);
     case Function::kListAgg:
       if (argument.id() == TypeId::kString || argument.id() == TypeId::kNull) return TypeId::kString;
       throw ArgumentError(fmt::format("LISTAGG takes a string, not {}; use CAST(.. AS STRING)", argument.ToString()));
@@ -91,6 +94,7 @@ bool Call::KeepsValues() const {
     case Function::kLastValue:
       return over_changes || distinct;
     case Function::kListAgg:
+    case Function::kArray:
       return true;
     case Function::kUser:
       return over_changes && !user_retracts;
@@ -101,7 +105,7 @@ bool Call::KeepsValues() const {
 
 bool Call::GoesByArrival() const {
   return kind == Function::kFirstValue || kind == Function::kLastValue || kind == Function::kListAgg ||
-         (kind == Function::kUser && KeepsValues());
+         kind == Function::kArray || (kind == Function::kUser && KeepsValues());
 }
 
 std::optional<Function> FindBuiltinAggregate(std::string_view name) {

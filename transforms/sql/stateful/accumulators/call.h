@@ -22,6 +22,7 @@ enum class Function {
   kFirstValue,
   kLastValue,
   kListAgg,
+  kArray,
   kUser,
 };
 

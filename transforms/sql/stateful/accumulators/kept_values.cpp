@@ -179,6 +179,19 @@ class JoinedText final : public ArrivedValues {
   std::string text_;
 };
 
+class CollectedValues final : public ArrivedValues {
+ public:
+  using ArrivedValues::ArrivedValues;
+
+  void AppendResult(Slot slot, ColumnBuilder& results) override {
+    Read(slot, [&](std::string_view value) {
+      state::DecodeRow(value, {&results.child(0), 1});
+      return true;
+    });
+    results.EndList();
+  }
+};
+
 /// A user's function that cannot retract is run anew over the rows that are left.
 class Recomputed final : public ArrivedValues {
  public:
@@ -220,6 +233,8 @@ std::unique_ptr<Accumulator> MakeKeptValues(const Call& call, const std::vector<
       return std::make_unique<EndValue>(call, homes);
     case Function::kListAgg:
       return std::make_unique<JoinedText>(call, homes);
+    case Function::kArray:
+      return std::make_unique<CollectedValues>(call, homes);
     case Function::kUser:
       return std::make_unique<Recomputed>(call, homes);
     default:
