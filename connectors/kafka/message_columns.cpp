@@ -11,11 +11,17 @@ namespace etl::kafka {
 namespace {
 
 constexpr std::pair<std::string_view, Attribute> kAttributeNames[] = {
-    {"topic", Attribute::kTopic},     {"partition", Attribute::kPartition},
-    {"offset", Attribute::kOffset},   {"timestamp", Attribute::kTimestamp},
-    {"time", Attribute::kTime},       {"timestamp_type", Attribute::kTimestampType},
-    {"key", Attribute::kKey},         {"key_bytes", Attribute::kKeyBytes},
+    {"topic", Attribute::kTopic},
+    {"partition", Attribute::kPartition},
+    {"offset", Attribute::kOffset},
+    {"timestamp", Attribute::kTimestamp},
+    {"time", Attribute::kTime},
+    {"timestamp_type", Attribute::kTimestampType},
+    {"key", Attribute::kKey},
+    {"key_bytes", Attribute::kKeyBytes},
     {"headers", Attribute::kHeaders},
+    {"value", Attribute::kValue},
+    {"tombstone", Attribute::kTombstone},
 };
 
 Attribute ReadAttribute(const Property& entry) {
@@ -50,6 +56,8 @@ std::vector<MessageColumn> NativeColumns(const Location& where) {
 
 Type TypeOf(Attribute attribute) {
   switch (attribute) {
+    case Attribute::kTombstone:
+      return TypeId::kBoolean;
     case Attribute::kPartition:
       return TypeId::kInt;
     case Attribute::kOffset:

@@ -27,6 +27,7 @@ enum class Attribute {
   kHeaders,
   kHeader,  // The one that has the column's name.
   kValue,
+  kTombstone,  // With it, a message without a value gives a row of nulls.
 };
 
 struct MessageColumn {

@@ -38,6 +38,8 @@ MessageDecoder::MessageDecoder(const SourceTable& table)
       values_(table.format ? table.format->CreateDecoder(table.use) : nullptr),
       reads_envelope_(std::ranges::any_of(
           table.message_columns, [](const MessageColumn& column) { return column.attribute > Attribute::kOffset; })),
+      shows_tombstones_(std::ranges::count(table.message_columns, Attribute::kTombstone, &MessageColumn::attribute) >
+                        0),
       attributes_(AttributeRow(table)) {}
 
 std::optional<std::string> MessageDecoder::Add(std::string_view record, const Origin& origin) {
@@ -48,7 +50,8 @@ std::optional<std::string> MessageDecoder::Add(std::string_view record, const Or
   for (size_t i = 0; i < table_.message_columns.size() && !cause; ++i) {
     cause = AppendAttribute(table_.message_columns[i], origin.position, attributes_.child(i));
   }
-  if (!cause && values_) cause = values_->Add(record, origin);
+  const bool decodes = values_ && !(shows_tombstones_ && IsTombstone(message_.value));
+  if (!cause && decodes) cause = values_->Add(record, origin);
   // What is taken back stays in the builder's text, so it counts too.
   bytes_ += message_.key.value_or("").size() + (values_ ? 0 : record.size());
   for (const Header& header : message_.headers) bytes_ += header.name.size() + header.value.value_or("").size();
@@ -57,7 +60,8 @@ std::optional<std::string> MessageDecoder::Add(std::string_view record, const Or
     return cause;
   }
   attributes_.EndRow();
-  if (!values_) origins_.Add(origin);
+  if (values_ && !decodes) tombstones_.push_back(rows());
+  if (!decodes) origins_.Add(origin);
   message_of_row_.resize(rows(), static_cast<RowIndex>(message));
   return std::nullopt;
 }
@@ -107,6 +111,9 @@ std::optional<std::string> MessageDecoder::AppendAttribute(const MessageColumn& 
     case Attribute::kValue:
       AppendBytes(builder, message_.value);
       break;
+    case Attribute::kTombstone:
+      builder.Append(IsTombstone(message_.value));
+      break;
   }
   return std::nullopt;
 }
@@ -126,12 +133,37 @@ std::optional<std::string> MessageDecoder::AppendHeaders(ColumnBuilder& map) {
 }
 
 bool MessageDecoder::full() const {
-  return bytes_ >= kBatchBytes || (values_ ? values_->full() : origins_.size() >= kBatchRows);
+  return bytes_ >= kBatchBytes || rows() >= kBatchRows || (values_ && values_->full());
+}
+
+Batch MessageDecoder::WithTombstones(const Batch& values) {
+  if (tombstones_.empty()) return values;
+  std::vector<ColumnBuilder> builders;
+  for (const Field& field : table_.format->table()->columns) builders.emplace_back(field.type);
+  Origins origins;
+  std::vector<RowKind> kinds;
+  size_t removed = 0;
+  for (size_t row = 0; row < values.size() + tombstones_.size(); ++row) {
+    const bool is_tombstone = removed < tombstones_.size() && tombstones_[removed] == row;
+    const size_t value = row - removed;
+    origins.Add(is_tombstone ? origins_[removed++] : values.origin(value));
+    if (values.has_kinds()) kinds.push_back(is_tombstone ? RowKind::kInsert : values.kind(value));
+    for (size_t column = 0; column < builders.size(); ++column) {
+      is_tombstone ? builders[column].AppendNull() : builders[column].AppendFrom(values.column(column), value);
+    }
+  }
+  tombstones_.clear();
+  origins_ = {};
+  std::vector<ColumnPtr> columns;
+  columns.reserve(builders.size());
+  for (ColumnBuilder& builder : builders) columns.push_back(builder.Finish());
+  return {table_.format->table(), std::move(columns), std::move(origins), std::move(kinds)};
 }
 
 Batch MessageDecoder::Finish() {
   if (table_.message_columns.empty()) return values_->Finish();
-  const Batch values = values_ ? values_->Finish() : Batch(table_.table, {}, std::exchange(origins_, {}));
+  const Batch values =
+      values_ ? WithTombstones(values_->Finish()) : Batch(table_.table, {}, std::exchange(origins_, {}));
   const ColumnPtr attributes = Gather(*attributes_.Finish(), message_of_row_);
   message_of_row_.clear();
   bytes_ = 0;

@@ -34,26 +34,33 @@ class MessageDecoder final : public RecordDecoder {
   bool reads_envelope() const { return reads_envelope_; }
   /// Whether a message with that value, such as a tombstone, rightly gives no row.
   bool PassesOver(std::optional<std::string_view> value) const {
-    return values_ != nullptr && (!value || (value->empty() && !table_.reads_empty));
+    return values_ != nullptr && !shows_tombstones_ && IsTombstone(value);
   }
 
   [[nodiscard]] std::optional<std::string> Add(std::string_view record, const Origin& origin) override;
-  size_t rows() const override { return values_ ? values_->rows() : origins_.size(); }
+  size_t rows() const override { return (values_ ? values_->rows() : 0) + origins_.size(); }
   bool full() const override;
   Batch Finish() override;
 
  private:
+  bool IsTombstone(std::optional<std::string_view> value) const {
+    return !value || (value->empty() && !table_.reads_empty);
+  }
+  /// Puts a row of nulls at the place of each tombstone.
+  Batch WithTombstones(const Batch& values);
   std::optional<std::string> AppendAttribute(const MessageColumn& column, int64_t offset, ColumnBuilder& builder);
   std::optional<std::string> AppendHeaders(ColumnBuilder& map);
 
   const SourceTable& table_;
   std::unique_ptr<RecordDecoder> values_;
   bool reads_envelope_ = false;
+  bool shows_tombstones_ = false;
   Message message_;
 
   ColumnBuilder attributes_;              // A row for each message.
   std::vector<RowIndex> message_of_row_;  // A message may give any number of rows.
-  Origins origins_;                       // Only without `values_`.
+  Origins origins_;                       // Of the rows that `values_` does not have.
+  std::vector<size_t> tombstones_;        // With `values_`, the places of those.
   size_t bytes_ = 0;
 };
 

@@ -63,6 +63,8 @@ void PlaceColumn(const MessageColumn& column, const Table& input, MessageLayout&
       return place(layout.headers_column, "headers", type.id() == TypeId::kMap, "a map");
     case Attribute::kHeader:
       return layout.header_columns.push_back(index);
+    case Attribute::kTombstone:
+      throw JobError(column.where, "a sink writes tombstones for deletes, with upsert = true; leave this column out");
     case Attribute::kTopic:
       throw JobError(column.where,
                      fmt::format("to take the topic from a column, write topic = \"${{{}}}\"", column.name));

@@ -37,6 +37,7 @@ struct ChangeFormatOptions {
   bool connect_has_schema = true;
   CountUnit connect_time_unit = CountUnit::kMillis;
 
+  Properties canal_envelope;  // Each a column, and the member that it gives.
   bool merge_update_event = false;
   TimeStyle json_timestamps = TimeStyle::kJson;  // Of plain JSON too.
 };
@@ -89,6 +90,9 @@ void DeclareChangeOutputOptions(OptionSpec<Options>& spec, Medium medium) {
            "For `json` and the change formats: whether a T or, as Flink expects, a space parts a timestamp's date and "
            "time.")
       .Choices({{"ISO-8601", TimeStyle::kJson}, {"SQL", TimeStyle::kSql}});
+  spec.Add("canal_json.envelope_columns", &C::canal_envelope,
+           "Columns that are no part of the row, each with the member of the record that it gives, such as `table`.")
+      .Example("{ source_table = table, changed_ms = es }");
   if (medium != Medium::kFiles) return;
   spec.Add("merge_update_event", &C::merge_update_event,
            "For the change formats: write an update as one record, and not as a delete and an insert.");

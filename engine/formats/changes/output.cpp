@@ -1,10 +1,12 @@
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "engine/data/number_text.h"
+#include "engine/data/text.h"
 #include "engine/formats/changes/connect_output.h"
 #include "engine/formats/changes/formats.h"
 #include "engine/formats/json_encoder.h"
@@ -46,33 +48,80 @@ std::string CanalKeyNames(const Table& table) {
   return list.empty() ? "null" : list + ']';
 }
 
-/// The end of a record, in pieces that the time follows. The table's id is [DATABASE.[SCHEMA.]]TABLE. Beside
+/// The columns that give members of Canal's record, under the members' names.
+struct EnvelopeColumns {
+  EnvelopeColumns(const Properties& option, const Table& input) : table(input) {
+    for (const auto& [name, member, where] : option) {
+      const std::optional<size_t> column = FindField(input.columns, name);
+      if (!column) throw JobError(where, fmt::format("the input has no column {}", Excerpt(name)));
+      if (member == "data" || member == "old" || member == "type" || Gives(member)) {
+        throw JobError(where, fmt::format("the record has the member {} already", Excerpt(member)));
+      }
+      table.columns[*column].name = member;
+      places.push_back(*column);
+    }
+  }
+
+  bool Gives(std::string_view member) const {
+    return std::ranges::any_of(places, [&](size_t place) { return table.columns[place].name == member; });
+  }
+
+  std::vector<size_t> Others(std::span<const size_t> columns) const {
+    std::vector<size_t> others(columns.begin(), columns.end());
+    std::erase_if(others, [&](size_t column) { return std::ranges::count(places, column) > 0; });
+    return others;
+  }
+
+  Table table;
+  std::vector<size_t> places;
+};
+
+std::vector<std::string> CanalTail(const Table& table, const std::string& database, const std::string& name,
+                                   const EnvelopeColumns& given) {
+  const std::pair<std::string_view, std::string> constants[] = {
+      {"database", database}, {"table", name}, {"pkNames", CanalKeyNames(table)}, {"isDdl", "false"}};
+  std::vector<std::string> pieces(1);
+  for (const auto& [member, value] : constants) {
+    if (!given.Gives(member)) pieces.back() += fmt::format(R"(,"{}":{})", member, value);
+  }
+  for (const std::string_view time : {"es", "ts"}) {
+    if (given.Gives(time)) continue;
+    pieces.back() += fmt::format(R"(,"{}":)", time);
+    pieces.emplace_back();
+  }
+  return pieces;
+}
+
+/// The end of a record, in pieces between which the time stands. The table's id is [DATABASE.[SCHEMA.]]TABLE. Beside
 /// SeaTunnel's members stand those from which Flink takes its metadata columns.
-std::vector<std::string> TailOf(FormatId format, const Table& table) {
+std::vector<std::string> TailOf(FormatId format, const Table& table, const EnvelopeColumns& given) {
   const std::vector<std::string> path = absl::StrSplit(table.id, '.');
   const std::string database = JsonOrNull(path.size() > 1 ? path.front() : "");
   const std::string names = fmt::format(R"("database":{},"table":{})", database, JsonOrNull(path.back()));
   switch (format) {
     case FormatId::kCanalJson:
-      return {fmt::format(R"({},"pkNames":{},"isDdl":false,"es":)", names, CanalKeyNames(table)), R"(,"ts":)"};
+      return CanalTail(table, database, JsonOrNull(path.back()), given);
     case FormatId::kMaxwellJson:
-      return {names + R"(,"ts":)"};
+      return {fmt::format(R"(,{},"ts":)", names), ""};
     case FormatId::kOggJson:
-      return {fmt::format(R"("table":{},"op_ts":)", JsonOrNull(table.id))};
+      return {fmt::format(R"(,"table":{},"op_ts":)", JsonOrNull(table.id)), ""};
     default:
-      return {fmt::format(R"("source":{{"schema":{},{},"db":{},"ts_ms":)", JsonOrNull(path.size() > 2 ? path[1] : ""),
+      return {fmt::format(R"(,"source":{{"schema":{},{},"db":{},"ts_ms":)", JsonOrNull(path.size() > 2 ? path[1] : ""),
                           names, database),
-              R"(},"ts_ms":)"};
+              R"(},"ts_ms":)", ""};
   }
 }
 
 class ChangeOutput final : public OutputFormat {
  public:
-  ChangeOutput(FormatId format, const ChangeFormatOptions& options, const Table& table, std::span<const size_t> columns)
+  ChangeOutput(FormatId format, const ChangeFormatOptions& options, const Table& table, std::span<const size_t> columns,
+               const EnvelopeColumns& given)
       : envelope_(EnvelopeOf(format)),
         merges_(options.merge_update_event),
-        tail_(TailOf(format, table)),
-        rows_(table, columns, options.json_timestamps) {}
+        tail_(TailOf(format, table, given)),
+        rows_(table, given.Others(columns), options.json_timestamps) {
+    if (!given.places.empty()) members_.emplace(given.table, given.places, options.json_timestamps);
+  }
 
   bool writes_changes() const override { return true; }
   std::unique_ptr<RowFormatter> CreateFormatter() const override { return std::make_unique<Formatter>(*this); }
@@ -113,16 +162,20 @@ class ChangeOutput final : public OutputFormat {
 
     AppendImage(out.append("{\"").append(envelope_.before).append("\":"), batch, before);
     AppendImage(out.append(",\"").append(envelope_.after).append("\":"), batch, after);
-    out.append(",\"").append(envelope_.op).append("\":\"").append(op).append("\",");
+    out.append(",\"").append(envelope_.op).append("\":\"").append(op) += '"';
     for (const std::string& piece : tail_) {
       out += piece;
+      if (&piece == &tail_.back()) break;
       if (const int64_t time_ms = batch.origin(row).time_ms; time_ms == kNoTime) {
         out += "null";
       } else {
         AppendInteger(out, time_ms);
       }
     }
-    out += '}';
+    if (!members_) return out.push_back('}');
+    const size_t brace = out.size();
+    members_->AppendRow(out, batch, row);
+    out[brace] = ',';
   }
 
   void AppendImage(std::string& out, const Batch& batch, size_t row) const {
@@ -139,6 +192,7 @@ class ChangeOutput final : public OutputFormat {
   const bool merges_;
   const std::vector<std::string> tail_;
   const JsonEncoder rows_;
+  std::optional<JsonEncoder> members_;
 };
 
 /// Writes a column that holds Debezium's records already.
@@ -172,7 +226,8 @@ std::unique_ptr<OutputFormat> MakeChangeOutput(const Located<FormatId>& format, 
                                                const Table& table, std::span<const size_t> columns) {
   if (format.value == FormatId::kConnectJson) return MakeConnectOutput(table, columns, options.connect_time_unit);
   if (format.value != FormatId::kCompatibleDebeziumJson) {
-    return std::make_unique<ChangeOutput>(format.value, options, table, columns);
+    const EnvelopeColumns given(format.value == FormatId::kCanalJson ? options.canal_envelope : Properties(), table);
+    return std::make_unique<ChangeOutput>(format.value, options, table, columns, given);
   }
   const std::optional<size_t> column = columns.size() == 1 ? columns.front() : FindField(table.columns, "value");
   if (!column || table.columns[*column].type.id() != TypeId::kString) {

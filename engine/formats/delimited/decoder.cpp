@@ -114,7 +114,7 @@ std::optional<std::string> DelimitedDecoder::Add(std::string_view record, const 
     if (record.starts_with(kByteOrderMark)) record.remove_prefix(kByteOrderMark.size());
     if (dialect_.quote && record.ends_with('\n')) record.remove_suffix(record.ends_with("\r\n") ? 2 : 1);
   }
-  if (std::optional<std::string> cause = Decode(record)) {
+  if (std::optional<std::string> cause = dialect_.key_delimiter.empty() ? Decode(record) : DecodePairs(record)) {
     for (ColumnBuilder& builder : builders_) builder.Truncate(rows());
     return cause;
   }
@@ -141,6 +141,31 @@ std::optional<std::string> DelimitedDecoder::Decode(std::string_view record) {
   return std::nullopt;
 }
 
+std::optional<std::string> DelimitedDecoder::DecodePairs(std::string_view record) {
+  if (std::optional<std::string> cause = splitter_.Split(record, kMostHeaderFields)) return cause;
+  if (splitter_.has_surplus()) return fmt::format("the record has more than the limit of {} fields", kMostHeaderFields);
+  std::vector<std::optional<std::string_view>> values(builders_.size());
+  for (const FieldSplitter::Piece& field : splitter_.fields()) {
+    if (field.text.empty()) continue;
+    const size_t end = field.text.find(dialect_.key_delimiter);
+    if (end == std::string_view::npos) {
+      return fmt::format("the field {} has no {} after a name", Excerpt(field.text), Excerpt(dialect_.key_delimiter));
+    }
+    if (const std::optional<size_t> column = FindField(table_->columns, field.text.substr(0, end))) {
+      values[*column] = field.text.substr(end + dialect_.key_delimiter.size());
+    }
+  }
+  parser_.BeginRecord(IsValidUtf8(record));
+  for (size_t column = 0; column < builders_.size(); ++column) {
+    if (!values[column]) {
+      builders_[column].AppendNull();
+    } else if (!parser_.Append(builders_[column], *values[column], /*quoted=*/false)) {
+      return fmt::format("field {}: {}", table_->columns[column].name, parser_.cause());
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> DelimitedDecoder::CheckShape(std::string_view record) const {
   const std::span<const FieldSplitter::Piece> fields = splitter_.fields();
   if (has_header_ && splitter_.has_surplus()) {
@@ -150,6 +175,13 @@ std::optional<std::string> DelimitedDecoder::CheckShape(std::string_view record)
   if (medium_ == Medium::kMessages && dialect_.quote && !dialect_.escape && HasLineBreak(record) &&
       std::ranges::any_of(fields, [](const auto& field) { return !field.quoted && HasLineBreak(field.text); })) {
     return "the message has a line break outside quotes; each record of csv needs a message of its own";
+  }
+  if (dialect_.field_count != FieldCount::kAny && splitter_.has_surplus()) {
+    return fmt::format("the record has more fields than the {} that are expected", width_);
+  }
+  if (dialect_.field_count == FieldCount::kExact && fields.size() < width_) {
+    return WrongDelimiter(record).value_or(
+        fmt::format("the record has only {} of the {} fields that are expected", fields.size(), width_));
   }
   // Missing fields are null, so this is all that shows a wrong delimiter. Only a comma is likely to be there by chance.
   const bool is_suspect = !delimiter_is_proven_ && (fields.size() == 1 || dialect_.delimiter == ",");

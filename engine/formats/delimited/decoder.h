@@ -45,6 +45,8 @@ class DelimitedDecoder final : public RecordDecoder {
   static constexpr size_t kNoField = SIZE_MAX;
 
   std::optional<std::string> Decode(std::string_view record);
+  /// For fields that have their names with them. Of those with one name, the last counts.
+  std::optional<std::string> DecodePairs(std::string_view record);
   std::optional<std::string> CheckShape(std::string_view record) const;
   /// The place of each column's name in the line.
   std::vector<size_t> FindColumns(std::string_view line);

@@ -168,6 +168,7 @@ class DelimitedFormatter final : public RowFormatter {
     const size_t record_start = out.size();
     for (const size_t& index : layout_.columns) {
       if (&index != layout_.columns.data()) out += dialect_.delimiter;
+      if (!dialect_.key_delimiter.empty()) out.append(layout_.table->columns[index].name) += dialect_.key_delimiter;
       const size_t start = out.size();
       std::optional<std::string> fault = AppendField(out, batch.column(index), row);
       if (!fault && start == record_start) fault = KeepByteOrderMark(out, start);
@@ -237,7 +238,8 @@ class DelimitedFormatter final : public RowFormatter {
     }
     if (EndsRecord(field)) return fault("the row_delimiter", "row_delimiter");
     // A lone field of text is a whole record, as which it is read without a schema.
-    if ((dialect_.quote || layout_.columns.size() > 1) && RunsInto(field, dialect_.delimiter)) {
+    const bool is_whole = !dialect_.quote && dialect_.key_delimiter.empty() && layout_.columns.size() == 1;
+    if (!is_whole && RunsInto(field, dialect_.delimiter)) {
       return fault("the field_delimiter " + Excerpt(dialect_.delimiter), "field_delimiter");
     }
     if (has(dialect_.quote) || has(dialect_.escape)) return fault("a quote", "quote_char");
@@ -330,6 +332,12 @@ void CheckOutputColumns(const RecordLayout& layout, const Location& where) {
     const bool is_text = column.type.id() == TypeId::kString || column.type.id() == TypeId::kBytes;
     if (layout.format == FormatId::kRaw && (layout.columns.size() > 1 || !is_text)) {
       throw JobError(where, "this format writes just one column, of the type string or bytes; choose it first");
+    }
+    const TextDialect& dialect = layout.dialect;
+    if (!dialect.key_delimiter.empty() &&
+        (RunsInto(column.name, dialect.key_delimiter) || RunsInto(column.name, dialect.delimiter))) {
+      throw JobError(where,
+                     fmt::format("the name of the column {} holds a delimiter; rename it", Excerpt(column.name)));
     }
     if (!HasPartSeparators(column.type, kFirstPartSeparator)) {
       throw JobError(where, fmt::format("the column {} nests deeper than the seven levels of this format; use json",

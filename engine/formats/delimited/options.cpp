@@ -63,12 +63,19 @@ std::optional<char> OneCharacter(const Located<std::string>& option, std::string
 
 TextDialect MakeDialect(const DelimitedOptions& options, FormatId format, Medium medium, bool reading) {
   TextDialect dialect{.delimiter = format == FormatId::kText && medium == Medium::kFiles ? "\x01" : ",",
+                      .key_delimiter = options.key_delimiter.value,
                       .quote_mode = options.quote_mode,
                       .null_text = options.null_format,
+                      .field_count = options.field_count,
                       .decimal_comma = options.decimal_separator.value == ","};
   if (const std::optional<Located<std::string>>& delimiter = options.field_delimiter) {
     if (delimiter->value.empty()) throw JobError(delimiter->where, "field_delimiter must not be empty");
     dialect.delimiter = reading ? UnescapeDelimiter(*delimiter) : delimiter->value;
+  }
+  if (!dialect.key_delimiter.empty() &&
+      (format != FormatId::kText || dialect.key_delimiter.find(dialect.delimiter) != std::string::npos)) {
+    throw JobError(options.key_delimiter.where,
+                   "key_delimiter is for the format text, and must not hold the field_delimiter");
   }
   if (format == FormatId::kCsv) {
     dialect.quote = OneCharacter(options.quote_char, "quote_char", dialect).value_or('"');

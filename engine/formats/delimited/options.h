@@ -15,9 +15,13 @@ namespace etl {
 
 enum class QuoteMode { kMinimal, kAll, kNone };
 
+/// How many fields a record may have, beside the count of its columns.
+enum class FieldCount { kAny, kAtMost, kExact };
+
 /// As the job writes them. For files, the connector applies `encoding`, to JSON too.
 struct DelimitedOptions {
   std::optional<Located<std::string>> field_delimiter;
+  Located<std::string> key_delimiter;        // Only for messages.
   Located<std::string> row_delimiter{"\n"};  // Only for files.
   Located<std::string> encoding{"UTF-8"};
   std::optional<Located<std::string>> date_format;
@@ -27,6 +31,7 @@ struct DelimitedOptions {
   Located<std::string> quote_char{"\""};
   Located<std::string> escape_char;
   Located<std::string> decimal_separator{"."};  // Only for reading.
+  FieldCount field_count = FieldCount::kAny;    // Likewise.
   QuoteMode quote_mode = QuoteMode::kMinimal;   // Only for writing.
   std::optional<std::string> raw_column;        // Likewise.
 };
@@ -34,10 +39,12 @@ struct DelimitedOptions {
 /// The options of text or csv, checked and with their defaults.
 struct TextDialect {
   std::string delimiter;       // Not empty.
+  std::string key_delimiter;   // If there is one, each field of text is a column's name, this, and a value.
   std::optional<char> quote;   // Only csv has one.
   std::optional<char> escape;  // Only for csv. Differs from the quote, which escapes itself by being doubled.
   QuoteMode quote_mode = QuoteMode::kMinimal;
   std::optional<std::string> null_text;
+  FieldCount field_count = FieldCount::kAny;
   bool decimal_comma = false;
   bool exact_values = false;
   std::optional<TimeLayout> date;  // Each is absent unless the job gives it.
@@ -69,6 +76,9 @@ void DeclareDelimitedOptions(OptionSpec<Options>& spec, Medium medium) {
       .Example(R"("\\N")");
   spec.Add("quote_char", &O::quote_char, "The character that encloses a field of `csv`.");
   spec.Add("escape_char", &O::escape_char, "In `csv`, the character that takes the special meaning from the next.");
+  if (medium == Medium::kFiles) return;
+  spec.Add("key_delimiter", &O::key_delimiter, "With it, each field of `text` is a name, this text, and a value.")
+      .Example("\"=\"");
 }
 
 template <class Options>
@@ -76,6 +86,9 @@ void DeclareDelimitedInputOptions(OptionSpec<Options>& spec, Medium medium) {
   DeclareDelimitedOptions(spec, medium);
   spec.Add("decimal_separator", &DelimitedOptions::decimal_separator,
            "A point or a comma: what precedes the fraction of a number in `text` and `csv`.");
+  spec.Add("field_count", &DelimitedOptions::field_count,
+           "How many fields a record of `text` or `csv` may have: any number, at most one for each column, or just so.")
+      .Choices({{"ANY", FieldCount::kAny}, {"AT_MOST", FieldCount::kAtMost}, {"EXACT", FieldCount::kExact}});
 }
 
 template <class Options>

@@ -1,5 +1,7 @@
-// DES and AES, as SeaTunnel uses them: in CBC mode with PKCS#5 padding, and spelt in Base64.
+// DES and AES, as SeaTunnel uses them: in CBC mode with PKCS#5 padding, and spelt in Base64. InLong's
+// ENCRYPT has ECB mode.
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
@@ -18,14 +20,18 @@ namespace {
 const unsigned char* AsOctets(Text text) { return reinterpret_cast<const unsigned char*>(text.data()); }
 unsigned char* OctetsOf(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
-class CbcCipher {
+class BlockCipher {
  public:
-  /// Gives the Base64 of `prefix` and the cipher text.
-  void Encrypt(Result& out, Text plain, Text iv, Text prefix) {
+  /// Gives `prefix` and the cipher text, in Base64 or in hexadecimal capitals.
+  void Encrypt(Result& out, Text plain, Text iv, Text prefix, bool in_hex = false) {
     if (plain.size() > kMaxTextBytes) return out.Fail(kTextTooLong);
     secret_ = prefix;
     if (!Run(true, plain, iv, secret_)) return out.Fail("this system's OpenSSL does not offer the cipher");
-    absl::Base64Escape(secret_, &text_);
+    if (in_hex) {
+      text_ = absl::AsciiStrToUpper(absl::BytesToHexString(secret_));
+    } else {
+      absl::Base64Escape(secret_, &text_);
+    }
     out.Set(text_);
   }
 
@@ -73,7 +79,7 @@ class CbcCipher {
   std::string text_;
 };
 
-struct DesCipher : CbcCipher {
+struct DesCipher : BlockCipher {
   static constexpr Text kIv = "12345678";
 
   explicit DesCipher(Text key) {
@@ -113,7 +119,7 @@ struct DesDecrypt : DesFunction {
   }
 };
 
-struct AesCipher : CbcCipher {
+struct AesCipher : BlockCipher {
   explicit AesCipher(Text key) {
     constexpr Text kRawKey = "base64:";
     if (TrimBlanks(key).empty()) throw ArgumentError("the key is empty");
@@ -182,11 +188,57 @@ struct AesDecrypt : AesFunction {
   }
 };
 
+struct InLongAes : BlockCipher {
+  /// InLong draws the key from Java's SHA1PRNG, whose first bytes are the digest of the seed's digest.
+  explicit InLongAes(Text seed) {
+    std::string state(SHA_DIGEST_LENGTH, '\0');
+    std::string key = state;
+    SHA1(AsOctets(seed), seed.size(), OctetsOf(state));
+    SHA1(AsOctets(state), state.size(), OctetsOf(key));
+    SetKey(EVP_aes_128_ecb(), key.substr(0, 16));
+  }
+};
+
+struct InLongTripleDes : BlockCipher {
+  explicit InLongTripleDes(Text phrase) {
+    std::string key(phrase);
+    key.resize(24, '0');
+    SetKey(EVP_des_ede3_ecb(), std::move(key));
+  }
+};
+
+struct InLongEncrypt {
+  static constexpr FunctionDoc kDoc{
+      .syntax = "ENCRYPT(s, key, cipher)",
+      .summary =
+          "As InLong's: `s` under the constant `'AES'`, in hexadecimal digits, or `'DESede'`, in Base64. Equal blocks "
+          "look alike in its ECB mode: use it only to exchange data with InLong.",
+      .example = "ENCRYPT('hello', 'my-secret', 'DESede')",
+      .example_result = "'YBoIalq3tDk='"};
+
+  void Prepare(std::span<const Argument> arguments) {
+    const Text cipher = ConstantText(arguments, 2).value_or("");
+    is_aes = EqualsIgnoringCase(cipher, "AES");
+    if (!is_aes && !EqualsIgnoringCase(cipher, "DESede")) throw ArgumentError("the cipher is 'AES' or 'DESede'");
+    aes.Prepare(ConstantText(arguments, 1));
+    des.Prepare(ConstantText(arguments, 1));
+  }
+
+  void operator()(Result& out, Text plain, Text key, Text /*cipher*/) {
+    BlockCipher* cipher = is_aes ? static_cast<BlockCipher*>(aes.Get(out, key)) : des.Get(out, key);
+    if (cipher != nullptr) cipher->Encrypt(out, plain, /*iv=*/"", /*prefix=*/"", /*in_hex=*/is_aes);
+  }
+
+  bool is_aes = false;
+  Prepared<InLongAes> aes;
+  Prepared<InLongTripleDes> des;
+};
+
 }  // namespace
 
 void AddCipherFunctions(std::vector<BuiltinFunction>& functions) {
-  functions.insert(functions.end(),
-                   {Define<AesEncrypt>(), Define<AesDecrypt>(), Define<DesEncrypt>(), Define<DesDecrypt>()});
+  functions.insert(functions.end(), {Define<AesEncrypt>(), Define<AesDecrypt>(), Define<DesEncrypt>(),
+                                     Define<DesDecrypt>(), Define<InLongEncrypt>()});
 }
 
 }  // namespace etl::sql

@@ -220,7 +220,9 @@ std::string Describe(const Expr& expr) {
 }
 
 bool IsSecretOperand(const Expr& expr, size_t index) {
-  return expr.kind == ExprKind::kCall && AsciiUpper(expr.text).starts_with(index == 0 ? "DES_" : "AES_");
+  if (expr.kind != ExprKind::kCall) return false;
+  const std::string name = AsciiUpper(expr.text);
+  return name.starts_with(index == 0 ? "DES_" : "AES_") || (index == 1 && name == "ENCRYPT");
 }
 
 std::string Enclosed(std::string_view text, char quote) {
