@@ -9,9 +9,21 @@ etl_add_library(
           inlong/group.cpp
           inlong/queries.cpp
           inlong/tables.cpp
+          seatunnel1/connector_options.cpp
+          seatunnel1/file_input.cpp
+          seatunnel1/flow.cpp
+          seatunnel1/inputs.cpp
+          seatunnel1/job.cpp
+          seatunnel1/kafka_input.cpp
+          seatunnel1/outputs.cpp
+          seatunnel1/plugin_block.cpp
+          seatunnel1/query_filters.cpp
+          seatunnel1/row_filters.cpp
+          seatunnel1/vocabulary.cpp
           sql_file/datagen_table.cpp
           sql_file/database_tables.cpp
           sql_file/file_table.cpp
+          sql_file/format_metadata.cpp
           sql_file/formats.cpp
           sql_file/kafka_tables.cpp
           sql_file/script.cpp

@@ -40,7 +40,7 @@ std::string Expressions::Value(const Node& parameter) const {
     return fmt::format("({} {} {})", inner("leftField"), tag == "addFunction" ? '+' : '-', inner("rightField"));
   }
   if (tag == "intervalFunction") return Interval(parameter);
-  if (tag.starts_with("tumble") || tag.starts_with("session")) return Window(parameter);
+  if (tag.starts_with("tumble") || tag.starts_with("hop") || tag.starts_with("session")) return Window(parameter);
   if (tag != "cascadeFunctionWrapper") return Call(parameter, "");
   std::string value;
   for (const Node& function : ItemsOf(parameter, "functions")) value = Call(function, value);
@@ -73,6 +73,8 @@ std::string Expressions::Call(const Node& function, const std::string& subject) 
     return fmt::format("SUBSTRING({}, {}{})", field(), number("start"),
                        Given(function, "length") == nullptr ? "" : ", " + number("length"));
   }
+  if (tag == "encrypt")
+    return fmt::format("ENCRYPT(CAST({} AS STRING), {}, {})", field(), inner("key"), inner("encrypt"));
   if (tag != "jsonGetterFunction") RefuseTag(function, "function");
   const std::string key =
       absl::StrReplaceAll(TextOf(Required(function, "key"), "value"), {{"\\", "\\\\"}, {"\"", "\\\""}});
@@ -81,7 +83,15 @@ std::string Expressions::Call(const Node& function, const std::string& subject) 
 
 std::string Expressions::Window(const Node& function) const {
   const std::string name = AsciiUpper(absl::StrReplaceAll(TagOf(function), {{"Start", "_START"}, {"End", "_END"}}));
-  return fmt::format("{}({}, {})", name, Value(Required(function, "timeAttr")), Interval(function));
+  std::string intervals = Interval(function);
+  if (name.starts_with("HOP")) {
+    const Node* size = Given(function, "size");
+    if (size == nullptr) {
+      throw JobError(function.where(), R"(a hop slides by its "interval", and needs a "size" too, in the same unit)");
+    }
+    intervals += fmt::format(", INTERVAL {} {}", Value(*size), Value(Required(function, "timeUnit")));
+  }
+  return fmt::format("{}({}, {})", name, Value(Required(function, "timeAttr")), intervals);
 }
 
 std::string Expressions::Interval(const Node& function) const {

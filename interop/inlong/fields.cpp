@@ -48,6 +48,19 @@ Type TypeOf(const Node& format) {
   return Type::Row(std::move(members));
 }
 
+Type TypeOfMetaField(std::string_view key) {
+  using enum TypeId;
+  if (key == "op_ts" || key == "ts" || key == "timestamp" || key == "process_time") return kTimestamp;
+  if (key == "offset" || key == "partition" || key == "batch_id") return kBigInt;
+  if (key == "is_ddl") return kBoolean;
+  if (key == "pk_names") return Type::Array(kString);
+  if (key == "headers") return Type::Map(kString, kBytes);
+  if (key == "sql_type") return Type::Map(kString, kInt);
+  if (key == "mysql_type") return Type::Map(kString, kString);
+  if (key == "update_before") return Type::Array(Type::Map(kString, kString));
+  return kString;
+}
+
 }  // namespace
 
 const Node* Given(const Node& object, std::string_view property) {
@@ -91,12 +104,12 @@ sql_file::DeclaredColumn ColumnOf(const Node& field) {
     return column;
   }
   const std::string key = absl::AsciiStrToLower(meta->text());
-  column.type = key == "op_ts" || key == "timestamp" || key == "process_time" ? Type(TypeId::kTimestamp)
-                : key == "offset" || key == "partition"                       ? Type(TypeId::kBigInt)
-                : key == "headers" ? Type::Map(TypeId::kString, TypeId::kBytes)
-                                   : Type(TypeId::kString);
-  if (key == "process_time") column.computed = "PROCTIME()";
-  if (key != "process_time") column.metadata = {key, meta->where()};
+  column.type = TypeOfMetaField(key);
+  if (key == "process_time") {
+    column.computed = "PROCTIME()";
+  } else {
+    column.metadata = {key, meta->where()};
+  }
   return column;
 }
 

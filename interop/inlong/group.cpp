@@ -29,8 +29,7 @@ void AddOutput(const Node& node, const Node& relation, const Nodes& nodes, sql_f
     return;
   }
   columns = TableOf(node, name.value).columns;
-  std::erase_if(columns,
-                [](const sql_file::DeclaredColumn& column) { return column.is_virtual || !column.computed.empty(); });
+  std::erase_if(columns, [](const sql_file::DeclaredColumn& column) { return !column.computed.empty(); });
   script.inserts.push_back({.table = name, .query = {QueryOf(node, columns, relation, nodes), node.where()}});
 }
 

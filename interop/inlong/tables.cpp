@@ -27,8 +27,38 @@ std::string Joined(const std::vector<Node>& items, std::string_view separator) {
   return joined;
 }
 
-/// Gives Flink's name for it.
-std::string AddFormat(const Node& format, Block& options) {
+/// Of a Kafka node's meta fields, these are in the envelope of a change.
+void NameEnvelopeMetadata(std::string& key) {
+  constexpr std::pair<std::string_view, std::string_view> kKeys[] = {{"table_name", "table"},
+                                                                     {"database_name", "database"},
+                                                                     {"sql_type", "sql-type"},
+                                                                     {"pk_names", "pk-names"},
+                                                                     {"ts", "ingestion-timestamp"},
+                                                                     {"op_ts", "event-timestamp"},
+                                                                     {"op_type", "type"},
+                                                                     {"is_ddl", "is-ddl"},
+                                                                     {"mysql_type", "mysql-type"},
+                                                                     {"batch_id", "batch-id"},
+                                                                     {"update_before", "update-before"}};
+  for (const auto& [field, member] : kKeys) {
+    if (key == field) key = "value." + std::string(member);
+  }
+}
+
+/// Gives Flink's name for it. `scope` is "key." for the format of a record's key.
+std::string AddFormat(const Node& format, Block& options, const std::string& scope = "") {
+  if (TagOf(format) == "kvFormat") {
+    Copy(format,
+         {{"entryDelimiter", "entry-delimiter"},
+          {"kvDelimiter", "kv-delimiter"},
+          {"ignoreParseErrors", "ignore-errors"},
+          {"escapeChar", "escape-character"},
+          {"quoteCharacter", "quote-character"},
+          {"charset", "charset"},
+          {"nullLiteral", "null-literal"}},
+         options.Set("format", "inlong-kv"), "format.");
+    return "inlong-kv";
+  }
   constexpr std::pair<std::string_view, std::string_view> kFormats[] = {{"jsonFormat", "json"},
                                                                         {"canalJsonFormat", "canal-json"},
                                                                         {"debeziumJsonFormat", "debezium-json"},
@@ -38,7 +68,7 @@ std::string AddFormat(const Node& format, Block& options) {
   for (const auto& [tag, known] : kFormats) {
     if (TagOf(format) != tag) continue;
     std::string name(known);
-    options.Set("format", name);
+    options.Set(scope + "format", name);
     Copy(format,
          {{"ignoreParseErrors", "ignore-parse-errors"},
           {"timestampFormatStandard", "timestamp-format.standard"},
@@ -50,7 +80,7 @@ std::string AddFormat(const Node& format, Block& options) {
           {"escapeCharacter", "escape-character"},
           {"nullLiteral", "null-literal"},
           {"rawCharset", "charset"}},
-         options, name + ".");
+         options, scope + name + ".");
     return name;
   }
   RefuseTag(format, "format");
@@ -62,6 +92,7 @@ void AddKafka(const Node& node, bool has_key, Block& options) {
   options.Set("connector", has_key && is_plain ? "upsert-kafka" : "kafka");
   options.Set("topic", Required(node, "topic")).Set("properties.bootstrap.servers", Required(node, "bootstrapServers"));
   if (TagOf(node) == "kafkaLoad" && is_plain && !has_key) options.Set("sink.ignore.changelog", "true");
+  if (has_key && format == "csv") AddFormat(Required(node, "format"), options, "key.");
   Copy(node, {{"groupId", "properties.group.id"}}, options);
   if (has_key && is_plain) return;  // Such a topic is read from its start.
   Copy(node,
@@ -132,11 +163,9 @@ sql_file::DeclaredTable TableOf(const Node& node, std::string name) {
   const Node* key = Given(node, "primaryKey");
   if (key != nullptr) table.key = absl::StrSplit(key->text(), absl::ByAnyChar(", "), absl::SkipEmpty());
   table.options = OptionsOf(node, !table.key.empty());
-  const Node* format = table.options.Find("format");
-  const bool fills_envelope = TagOf(node) == "kafkaLoad" && format->text() == "canal-json";
   for (const Node& field : ItemsOf(node, "fields")) {
     sql_file::DeclaredColumn column = ColumnOf(field);
-    column.is_virtual = fills_envelope && column.metadata;  // The sink writes the source's own.
+    if (column.metadata && TagOf(node).starts_with("kafka")) NameEnvelopeMetadata(column.metadata->value);
     if (table.Find(column.name.value) != nullptr)
       throw JobError(column.name.where, "the node has two fields of this name");
     table.columns.push_back(std::move(column));

@@ -15,7 +15,8 @@ namespace etl::sql_file {
 /// The steps that give a table's rows.
 struct Reading {
   std::vector<Block> steps;  // A source, and then transforms, each of which reads the one before as `dual`.
-  /// SQL for each column that is not computed, if the last step does not give just the physical ones.
+  /// SQL for each column that is not computed, if the last step does not give just the physical ones. A metadata
+  /// column that has none is refused.
   std::map<std::string, std::string> values;
   bool is_bounded = false;
   bool ends_only_in_batch = false;
@@ -65,5 +66,12 @@ Block SchemaOf(const DeclaredTable& table, const std::vector<std::string>& left_
 std::string FromMillis(std::string_view millis, const Type& type);
 
 [[noreturn]] void RefuseMetadata(const DeclaredColumn& column, std::string_view known);
+
+// format_metadata.cpp: the columns `value.*`. `format` is as in Format.
+
+/// SQL for the column, from that for the bytes of the record.
+std::string ValueInEnvelope(const DeclaredColumn& column, std::string_view format, std::string_view record);
+/// The member of the record that the column gives; nothing for one that follows from the kind of the change.
+std::optional<std::string> PlaceInEnvelope(const DeclaredColumn& column, std::string_view format);
 
 }  // namespace etl::sql_file

@@ -54,21 +54,38 @@ void ChooseStartup(TableOptions& options, Block& source) {
   source.SetIfGiven("startup.timestamp", options.Take("scan.startup.timestamp-millis"));
 }
 
-void AddCaptureMetadata(const DeclaredTable& table, Reading& reading) {
-  constexpr std::pair<std::string_view, std::string_view> kFields[] = {
-      {"database_name", "Database"}, {"table_name", "Table"}, {"row_kind", "RowKind"}, {"op_ts", "EventTime"}};
-  Block fields(table.name.where);
-  for (const DeclaredColumn& column : table.columns) {
-    if (!column.metadata) continue;
-    std::string_view key = column.metadata->value;
-    if (key.starts_with("meta.")) key.remove_prefix(5);
-    const auto* field = std::ranges::find(kFields, key, [](const auto& pair) { return pair.first; });
-    if (field == std::end(kFields)) RefuseMetadata(column, "database_name, table_name, row_kind and op_ts");
-    const std::string hidden = fmt::format("{}$", key);
-    fields.Set(std::string(field->second), hidden);
-    reading.values[column.name.value] = (key == "op_ts" ? FromMillis : SqlCast)(SqlName(hidden), column.type);
+/// Adds to `facts` what a Metadata transform has to give for it.
+std::string CaptureMetadata(const DeclaredTable& table, const DeclaredColumn& column, Block& facts) {
+  std::string_view key = column.metadata->value;
+  if (key.starts_with("meta.")) key.remove_prefix(5);  // As InLong writes it.
+  const auto fact = [&](const std::string& name) {
+    facts.Set(name, name + "$");
+    return SqlName(name + "$");
+  };
+  if (key == "database_name") return fact("Database");
+  if (key == "table_name") return fact("Table");
+  if (key == "row_kind") return fact("RowKind");
+  if (key == "op_ts") return FromMillis(fact("EventTime"), column.type);
+  if (key == "op_type")
+    return fmt::format("CASE {} WHEN '+I' THEN 'INSERT' WHEN '-D' THEN 'DELETE' ELSE 'UPDATE' END", fact("RowKind"));
+  if (key == "ts") return "NOW()";
+  if (key == "is_ddl") return "FALSE";
+  if (key != "pk_names" || table.key.empty()) {
+    RefuseMetadata(column,
+                   "database_name, table_name, row_kind, op_type, op_ts, ts and is_ddl, and with a key pk_names");
   }
-  if (!fields.empty()) reading.steps.emplace_back("Metadata", table.name.where).Set("metadata_fields", fields);
+  std::string names;
+  for (const std::string& name : table.key) names += (names.empty() ? "" : ", ") + SqlText(name);
+  return fmt::format("ARRAY[{}]", names);
+}
+
+void AddCaptureMetadata(const DeclaredTable& table, Reading& reading) {
+  Block facts(table.name.where);
+  for (const DeclaredColumn& column : table.columns) {
+    if (column.metadata)
+      reading.values[column.name.value] = SqlCast(CaptureMetadata(table, column, facts), column.type);
+  }
+  if (!facts.empty()) reading.steps.emplace_back("Metadata", table.name.where).Set("metadata_fields", facts);
 }
 
 }  // namespace
@@ -96,9 +113,6 @@ Reading ReadJdbc(const DeclaredTable& table, TableOptions& options) {
     const std::string query =
         fmt::format("SELECT * FROM dual WHERE {} BETWEEN {} AND {}", SqlName(column->text()), *least, *most);
     reading.steps.emplace_back("Sql", column->where()).Set("query", query);
-  }
-  for (const DeclaredColumn& column : table.columns) {
-    if (column.metadata) RefuseMetadata(column, "");
   }
   ConvertColumns(table, reading);
   return reading;

@@ -55,7 +55,6 @@ Reading ReadDatagen(const DeclaredTable& table, TableOptions& options) {
   Reading reading{.rows_per_second = options.TakeNumber("rows-per-second").value_or(10'000)};
   int64_t rows = options.TakeNumber("number-of-rows").value_or(kEndless);
   for (const DeclaredColumn& column : table.columns) {
-    if (column.metadata) RefuseMetadata(column, "");
     if (!column.is_physical()) continue;
     TableOptions field(options.TakeAll(fmt::format("fields.{}.", column.name.value)).ToNode());
     std::string value;

@@ -26,9 +26,6 @@ Reading ReadFiles(const DeclaredTable& table, TableOptions& options) {
   options.Ignore({"sink.*", "source.report-statistics", "auto-compaction", "compaction.*"});
 
   Reading reading{.steps = {source}, .is_bounded = !interval};
-  for (const DeclaredColumn& column : table.columns) {
-    if (column.metadata) RefuseMetadata(column, "");
-  }
   for (const std::string& key : table.partition_keys)
     reading.values[key] = SqlCast(SqlName(key), table.Find(key)->type);
   return reading;

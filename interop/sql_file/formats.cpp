@@ -15,12 +15,25 @@ void TakeJsonOptions(TableOptions& own, Direction direction, Block& block) {
   const std::string standard = own.TakeChoice("timestamp-format.standard", {{"SQL", "SQL"}, {"ISO-8601", "ISO-8601"}});
   if (direction == Direction::kOut) block.Set("json_timestamp_standard", standard);
   own.TakeChoice("fail-on-missing-field", {{"false", ""}});
-  own.TakeChoice("encode.ignore-null-fields", {{"false", ""}});
   // No key of a map is null here, and a decimal is always plain.
   own.Ignore({"map-null-key.*", "encode.decimal-as-plain-number", "decode.json-parser.enabled"});
 }
 
-void TakeCsvOptions(TableOptions& own, Direction direction, Block& block) {
+/// Flink reads an empty field as empty text, which takes some other text for null.
+void TakeNullLiteral(TableOptions& own, Direction direction, Block& block) {
+  if (direction == Direction::kIn) block.Set("null_format", std::string(1, '\0'));
+  block.SetIfGiven("null_format", own.Take("null-literal"));
+}
+
+void RefuseNested(const DeclaredTable& table, std::string_view format) {
+  for (const DeclaredColumn& column : table.columns) {
+    if (column.is_physical() && column.type.IsNested())
+      throw JobError(column.name.where, fmt::format("a nested column is not supported in {}", format));
+  }
+}
+
+void TakeCsvOptions(TableOptions& own, Direction direction, Format& format, Block& block) {
+  block.Set("field_delimiter", ",");
   if (const std::optional<Node> given = own.Take("field-delimiter")) {
     const std::string& text = given->text();
     block.Set("field_delimiter", Node::String(text == "\\t"       ? "\t"
@@ -28,18 +41,41 @@ void TakeCsvOptions(TableOptions& own, Direction direction, Block& block) {
                                                                   : text,
                                               given->where()));
   }
-  block.SetIfGiven("quote_char", own.Take("quote-character")).SetIfGiven("escape_char", own.Take("escape-character"));
-  // Flink reads an empty field as empty text, which takes some other text for null.
-  if (direction == Direction::kIn) block.Set("null_format", std::string(1, '\0'));
-  block.SetIfGiven("null_format", own.Take("null-literal"));
+  block.SetIfGiven("quote_char", own.Take("quote-character"));
+  if (own.TakeFlag("disable-quote-character")) {
+    format.name = "text";
+  } else {
+    block.SetIfGiven("escape_char", own.Take("escape-character"));
+  }
+  TakeNullLiteral(own, direction, block);
+  // Where Flink ignores errors, it fills a short record with nulls.
+  if (direction == Direction::kIn) block.Set("field_count", format.skips_bad_records ? "AT_MOST" : "EXACT");
   own.TakeChoice("allow-comments", {{"false", ""}});
-  own.Ignore({"write-bigdecimal-in-scientific-notation"});
+  own.Ignore({"write-bigdecimal-in-scientific-notation", "array-element-delimiter"});
+}
+
+/// InLong's name=value pairs, whose options begin with `format.`.
+Format TakePairsFormat(const DeclaredTable& table, TableOptions& options, Direction direction, Block& block) {
+  RefuseNested(table, "inlong-kv");
+  TableOptions own(options.TakeAll("format.").ToNode());
+  block.Set("field_delimiter", "&").SetIfGiven("field_delimiter", own.Take("entry-delimiter"));
+  block.Set("key_delimiter", "=").SetIfGiven("key_delimiter", own.Take("kv-delimiter"));
+  block.SetIfGiven("encoding", own.Take("charset"));
+  TakeNullLiteral(own, direction, block);
+  Format format{"text", own.TakeFlag("ignore-errors")};
+  own.RefuseRest("the format inlong-kv");
+  return format;
 }
 
 Format TakeFormat(const DeclaredTable& table, TableOptions& options, std::string_view key, Direction direction,
                   Block& block) {
   const Node given = options.Require(key);
   const std::string name = WithoutInLong(given.text());
+  if (name == "inlong-kv") {
+    if (block.ToNode().Find("bootstrap.servers") == nullptr)
+      throw JobError(given.where(), "inlong-kv is only for Kafka");
+    return TakePairsFormat(table, options, direction, block);
+  }
   const std::string scope(key.substr(0, key.find("format")));
   TableOptions own(options.TakeAll(scope + given.text() + ".").ToNode());
   Format format{name, own.TakeFlag("ignore-parse-errors")};
@@ -47,19 +83,17 @@ Format TakeFormat(const DeclaredTable& table, TableOptions& options, std::string
   if (name == "json" || name == "debezium-json" || name == "ogg-json" || name == "canal-json" ||
       name == "maxwell-json") {
     TakeJsonOptions(own, direction, block);
+    if (name != "json") own.TakeChoice("encode.ignore-null-fields", {{"false", ""}});
+    if (own.TakeFlag("encode.ignore-null-fields") && direction == Direction::kOut)
+      block.SetFlag("json_omit_nulls", true);
     own.Ignore({"schema-include"});  // Each record shows it.
     for (const char* filter : {"database.include", "table.include"}) {
       if (name == "canal-json" && direction == Direction::kIn)
         block.SetIfGiven(fmt::format("canal_json.{}", filter), own.Take(filter));
     }
   } else if (name == "csv") {
-    for (const DeclaredColumn& column : table.columns) {
-      if (column.is_physical() && column.type.IsNested())
-        throw JobError(column.name.where, "a nested column is not supported in csv");
-    }
-    if (own.TakeFlag("disable-quote-character")) format.name = "text";
-    block.Set("field_delimiter", ",");
-    TakeCsvOptions(own, direction, block);
+    RefuseNested(table, name);
+    TakeCsvOptions(own, direction, format, block);
   } else if (name == "raw") {
     block.SetIfGiven("encoding", own.Take("charset"));
   } else if (name == "avro-confluent") {
@@ -71,7 +105,7 @@ Format TakeFormat(const DeclaredTable& table, TableOptions& options, std::string
   } else if (name != "avro") {
     throw JobError(given.where(),
                    fmt::format("the format {} is not supported; there are json, csv, raw, avro, avro-confluent, "
-                               "canal-json, debezium-json, maxwell-json and ogg-json",
+                               "canal-json, debezium-json, maxwell-json, ogg-json and inlong-kv",
                                Excerpt(name)));
   }
   own.RefuseRest("the format " + name);

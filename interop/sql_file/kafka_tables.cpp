@@ -30,34 +30,55 @@ std::string_view ValueFormatKey(const DeclaredTable& table) {
 /// The columns of a record's key.
 struct MessageKey {
   std::vector<std::string> columns;
-  bool is_raw = false;  // Else it is a JSON object.
+  std::string format;
   bool is_in_value = true;
 };
 
 MessageKey TakeKey(const DeclaredTable& table, TableOptions& options, std::vector<std::string> columns) {
   MessageKey key{std::move(columns)};
   for (const std::string& column : key.columns) table.RequirePhysical(column, table.name.where);
-  key.is_raw = options.TakeChoice("key.format", {{"json", ""}, {"json-inlong", ""}, {"raw", "raw"}}) == "raw";
+  key.format = options.TakeChoice(
+      "key.format", {{"json", "json"}, {"json-inlong", "json"}, {"raw", "raw"}, {"csv", "csv"}, {"avro", "avro"}});
   key.is_in_value = options.TakeChoice("value.fields-include", {{"ALL", "all"}, {"EXCEPT_KEY", ""}}) == "all";
   const TypeId type = key.columns.size() == 1 ? table.Find(key.columns[0])->type.id() : TypeId::kNull;
-  if (key.is_raw && type != TypeId::kString && type != TypeId::kBytes) {
+  if (key.format == "raw" && type != TypeId::kString && type != TypeId::kBytes) {
     throw JobError(table.name.where, "a raw key is one column, of STRING or BYTES");
   }
-  options.Ignore({"key.json.*", "key.json-inlong.*"});
+  options.Ignore({"key.json.*", "key.json-inlong.*", "key.csv.*"});
   return key;
+}
+
+/// The sink spells a key as JSON, or else as it does the value.
+void RequireWritableKey(const DeclaredTable& table, const MessageKey& key) {
+  if (key.format == "json" || key.format == "raw") return;
+  const std::string_view format_key = ValueFormatKey(table);
+  bool is_alike = key.format == "csv" && table.options.Find(format_key)->text() == "csv";
+  const std::string prefixes[] = {"key.csv.", format_key == "format" ? "csv." : "value.csv."};
+  for (const Node::Member& option : table.options.members()) {
+    for (const size_t side : {0, 1}) {
+      if (!option.key.starts_with(prefixes[side]) || option.key.ends_with("ignore-parse-errors")) continue;
+      const Node* twin = table.options.Find(prefixes[1 - side] + option.key.substr(prefixes[side].size()));
+      is_alike = is_alike && twin != nullptr && twin->text() == option.value.text();
+    }
+  }
+  if (is_alike) return;
+  throw JobError(table.options.Find("key.format")->where(),
+                 "a key is written as json or raw, or as csv with the same options as a value of csv");
 }
 
 MessageKey TakeUpsertKey(const DeclaredTable& table, TableOptions& options) {
   if (table.key.empty()) throw JobError(table.name.where, "upsert-kafka needs a PRIMARY KEY");
+  const Node* format = table.options.Find(ValueFormatKey(table));
+  if (format != nullptr && WithoutInLong(format->text()).ends_with("-json")) {
+    throw JobError(format->where(), "upsert-kafka takes a format of plain rows; for changes use the connector kafka");
+  }
   return TakeKey(table, options, table.key);
 }
 
-std::string MemberOfJson(std::string_view bytes, const DeclaredColumn& column) {
-  return SqlCast(fmt::format("CAST(CAST({} AS STRING) AS JSON)[{}]", bytes, SqlText(column.name.value)), column.type);
-}
-
 std::string ValueInKey(const MessageKey& key, std::string_view bytes, const DeclaredColumn& column) {
-  return key.is_raw ? SqlCast(bytes, column.type) : MemberOfJson(bytes, column);
+  if (key.format == "raw") return SqlCast(bytes, column.type);
+  if (key.format != "json") throw JobError(column.name.where, "a column is read only from a key of json or raw");
+  return SqlCast(fmt::format("CAST(CAST({} AS STRING) AS JSON)[{}]", bytes, SqlText(column.name.value)), column.type);
 }
 
 Block KafkaSource(const DeclaredTable& table, TableOptions& options) {
@@ -74,11 +95,6 @@ Block KafkaSource(const DeclaredTable& table, TableOptions& options) {
   TakeConsumerProperties(table, options, source);
   options.Ignore({"sink.*"});
   return source;
-}
-
-Reading TopicReading(TableOptions& options) {
-  const bool ends = !options.TakeChoice("scan.bounded.mode", {{"unbounded", ""}, {"latest-offset", "bounded"}}).empty();
-  return {.is_bounded = ends, .ends_only_in_batch = ends};
 }
 
 void ChooseStart(const DeclaredTable& table, TableOptions& options, Block& source) {
@@ -105,19 +121,78 @@ void ChooseStart(const DeclaredTable& table, TableOptions& options, Block& sourc
   if (!offsets.empty()) source.Set("start_mode.offsets", offsets);
 }
 
-/// Gives the name of the message's part among the source's `message_columns`.
-std::string PartOf(const DeclaredColumn& column) {
+/// Adds one of the source's `message_columns`, and returns SQL for it.
+std::string AddPart(Block& parts, const std::string& part) {
+  parts.Set(part + "$", part);
+  return SqlName(part + "$");
+}
+
+std::string MessageMetadata(const DeclaredColumn& column, const Format& format, Block& parts) {
   const std::string& key = column.metadata->value;
-  constexpr std::string_view kParts[] = {"topic", "partition", "offset", "timestamp", "headers", "key"};
-  if (key == "timestamp-type") return "timestamp_type";
+  if (key.starts_with("value.")) return ValueInEnvelope(column, format.name, AddPart(parts, "value"));
+  if (key == "timestamp") return FromMillis(AddPart(parts, key), column.type);
+  if (key == "timestamp-type") return SqlCast(AddPart(parts, "timestamp_type"), column.type);
+  if (key == "headers_to_json_str")
+    return SqlCast(fmt::format("CAST({} AS JSON)", AddPart(parts, "headers")), column.type);
+  constexpr std::string_view kParts[] = {"topic", "partition", "offset", "headers", "key", "value"};
   if (std::ranges::count(kParts, key) == 0)
-    RefuseMetadata(column, "topic, partition, offset, timestamp, timestamp-type, headers and key");
-  return key;
+    RefuseMetadata(column, "topic, partition, offset, timestamp, timestamp-type, headers, key and value");
+  return SqlCast(AddPart(parts, key), column.type);
+}
+
+/// Gives the source its format and its columns. `parts` are those of a message that the caller needs too.
+Reading ReadMessages(const DeclaredTable& table, TableOptions& options, Block source, const MessageKey& key,
+                     Block parts) {
+  const std::vector<std::string> only_in_key = key.is_in_value ? std::vector<std::string>() : key.columns;
+  const Format format = TakeInputFormat(table, options, ValueFormatKey(table), source);
+  source.Set("format", format.name).Set("schema", SchemaOf(table, only_in_key));
+  if (format.skips_bad_records) source.Set("format_error_handle_way", "skip");
+
+  const bool ends = !options.TakeChoice("scan.bounded.mode", {{"unbounded", ""}, {"latest-offset", "bounded"}}).empty();
+  Reading reading{.is_bounded = ends, .ends_only_in_batch = ends};
+  for (const std::string& name : only_in_key) {
+    reading.values[name] = ValueInKey(key, AddPart(parts, "key_bytes"), *table.Find(name));
+  }
+  for (const DeclaredColumn& column : table.columns) {
+    if (column.metadata) reading.values[column.name.value] = MessageMetadata(column, format, parts);
+  }
+  if (!parts.empty()) source.Set("message_columns", parts);
+  reading.steps = {source};
+  return reading;
+}
+
+void PlaceColumns(const DeclaredTable& table, const MessageKey& key, const Format& format, Block& sink) {
+  Block parts(table.name.where);
+  Block envelope(table.name.where);
+  std::vector<std::string> in_value;
+  bool has_metadata = false;
+  for (const DeclaredColumn& column : table.columns) {
+    const std::string& name = column.name.value;
+    if (column.is_physical() && (key.is_in_value || std::ranges::count(key.columns, name) == 0))
+      in_value.push_back(name);
+    if (!column.metadata || column.is_virtual) continue;
+    has_metadata = true;
+    if (const std::string& part = column.metadata->value; part == "timestamp" || part == "headers") {
+      parts.Set(name, part);
+    } else if (std::optional<std::string> member = PlaceInEnvelope(column, format.name)) {
+      envelope.Set(name, *std::move(member));
+    }
+  }
+  if (key.format == "raw") {
+    parts.Set(key.columns.front(), "key");
+  } else if (!key.columns.empty()) {
+    sink.Set("partition_key_fields", key.columns).SetFlag("json_key", key.format == "json");
+  }
+  if (!parts.empty()) sink.Set("message_columns", parts);
+  if (!envelope.empty()) sink.Set("canal_json.envelope_columns", envelope);
+  if (has_metadata || !parts.empty() || !key.is_in_value) sink.Set("kafka_message_value_fields", in_value);
 }
 
 Block KafkaSink(const DeclaredTable& table, TableOptions& options, const Writing& writing, const MessageKey& key) {
   Block sink = KafkaBlock(table, options).Set("topic", options.Require("topic")).Set("json_timestamp_standard", "SQL");
-  sink.Set("format", TakeOutputFormat(table, options, ValueFormatKey(table), sink).name);
+  const Format format = TakeOutputFormat(table, options, ValueFormatKey(table), sink);
+  sink.Set("format", format.name);
+  RequireWritableKey(table, key);
   const char* asked = table.options.Find("sink.semantic") != nullptr ? "sink.semantic" : "sink.delivery-guarantee";
   const std::string semantics = options.TakeChoice(
       asked, {{"at-least-once", "AT_LEAST_ONCE"}, {"none", "AT_LEAST_ONCE"}, {"exactly-once", "EXACTLY_ONCE"}});
@@ -127,23 +202,7 @@ Block KafkaSink(const DeclaredTable& table, TableOptions& options, const Writing
   options.Ignore({"scan.*", "properties.group.id", "properties.auto.offset.reset", "sink.buffer-flush.*",
                   "sink.transaction-naming-strategy"});
   if (const Block config = options.TakeAll("properties."); !config.empty()) sink.Set("kafka.config", config);
-
-  Block parts(table.name.where);
-  std::vector<std::string> in_value;
-  for (const DeclaredColumn& column : table.columns) {
-    const std::string& name = column.name.value;
-    if (column.is_physical() && (key.is_in_value || std::ranges::count(key.columns, name) == 0))
-      in_value.push_back(name);
-    if (!column.metadata || column.is_virtual) continue;
-    const std::string& part = column.metadata->value;
-    if (part != "timestamp" && part != "headers")
-      RefuseMetadata(column, "timestamp and headers to write; make others VIRTUAL");
-    parts.Set(name, part);
-  }
-  if (key.is_raw) parts.Set(key.columns.front(), "key");
-  if (!key.is_raw && !key.columns.empty()) sink.Set("partition_key_fields", key.columns).SetFlag("json_key", true);
-  if (!parts.empty()) sink.Set("message_columns", parts);
-  if (!parts.empty() || !key.is_in_value) sink.Set("kafka_message_value_fields", in_value);
+  PlaceColumns(table, key, format, sink);
   return sink;
 }
 
@@ -153,58 +212,26 @@ Reading ReadKafka(const DeclaredTable& table, TableOptions& options) {
   Block source = KafkaSource(table, options);
   ChooseStart(table, options, source);
   const MessageKey key = TakeKey(table, options, options.TakeList("key.fields"));
-  const std::vector<std::string> only_in_key = key.is_in_value ? std::vector<std::string>() : key.columns;
-  const Format format = TakeInputFormat(table, options, ValueFormatKey(table), source);
-  source.Set("format", format.name).Set("schema", SchemaOf(table, only_in_key));
-  if (format.skips_bad_records) source.Set("format_error_handle_way", "skip");
-
-  Reading reading = TopicReading(options);
-  Block parts(table.name.where);
-  for (const std::string& name : only_in_key) {
-    parts.Set("key_bytes$", "key_bytes");
-    reading.values[name] = ValueInKey(key, "`key_bytes$`", *table.Find(name));
-  }
-  for (const DeclaredColumn& column : table.columns) {
-    if (!column.metadata) continue;
-    const std::string part = PartOf(column);
-    parts.Set(part + "$", part);
-    reading.values[column.name.value] = (part == "timestamp" ? FromMillis : SqlCast)(SqlName(part + "$"), column.type);
-  }
-  if (!parts.empty()) source.Set("message_columns", parts);
-  reading.steps = {source};
-  return reading;
+  return ReadMessages(table, options, std::move(source), key, Block(table.name.where));
 }
 
-/// The table is the last record of each key, unless that is a tombstone. A query over the bare records says so.
+/// The table is the last record of each key, unless that is a tombstone. A query over the records says so.
 Reading ReadUpsertKafka(const DeclaredTable& table, TableOptions& options) {
-  Block source = KafkaSource(table, options).Set("format", "native").Set("start_mode", "earliest");
+  Block source = KafkaSource(table, options).Set("start_mode", "earliest");
   const MessageKey key = TakeUpsertKey(table, options);
-  Block unused(table.name.where);
-  const Format format = TakeInputFormat(table, options, ValueFormatKey(table), unused);
-  if (format.name != "json") throw JobError(table.name.where, "upsert-kafka is read only as json");
-  const char* sound = " WHERE `value` IS NULL OR TRY_CAST(TRY_CAST(`value` AS STRING) AS JSON) IS NOT NULL";
-  Block latest("Sql", table.name.where);
-  latest.Set("engine", "FLINK")
-      .Set("query", fmt::format("SELECT * FROM (SELECT `key`, `value`, `partition`, `offset`, `timestamp`, "
-                                "ROW_NUMBER() OVER (PARTITION BY `key` "
-                                "ORDER BY `offset` DESC) AS place FROM dual{}) WHERE place = 1 AND `value` IS NOT NULL",
-                                format.skips_bad_records ? sound : ""));
-  Reading reading = TopicReading(options);
-  reading.steps = {source, latest};
+  Block parts(table.name.where);
+  const std::string bytes = AddPart(parts, "key_bytes");
+  const std::string offset = AddPart(parts, "offset");
+  const std::string tombstone = AddPart(parts, "tombstone");
+  Reading reading = ReadMessages(table, options, std::move(source), key, std::move(parts));
+  reading.steps.emplace_back("Sql", table.name.where)
+      .Set("engine", "FLINK")
+      .Set("query", fmt::format("SELECT * FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY {} ORDER BY {} DESC) AS "
+                                "`place$` FROM dual) WHERE `place$` = 1 AND NOT {}",
+                                bytes, offset, tombstone));
   reading.has_state = true;
   for (const DeclaredColumn& column : table.columns) {
-    std::string value;
-    if (column.metadata) {
-      const std::string& part = column.metadata->value;
-      if (part != "timestamp" && part != "partition" && part != "offset")
-        RefuseMetadata(column, "partition, offset and timestamp");
-      value = (part == "timestamp" ? FromMillis : SqlCast)(SqlName(part), column.type);
-    } else if (column.is_physical()) {
-      const bool is_key = std::ranges::count(key.columns, column.name.value) > 0;
-      value = is_key ? ValueInKey(key, "`key`", column) : MemberOfJson("`value`", column);
-      if (!is_key && format.skips_bad_records && value.starts_with("CAST")) value.insert(0, "TRY_");
-    }
-    if (!value.empty()) reading.values[column.name.value] = value;
+    if (column.is_physical()) reading.values.emplace(column.name.value, SqlName(column.name.value));
   }
   return reading;
 }

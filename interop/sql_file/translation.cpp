@@ -126,8 +126,11 @@ class Translator {
     Writing writing;
   };
 
-  sql::Statement Parse(const Located<std::string>& query) const {
-    return sql::QueryText(query).Locating([&] { return sql::ParseStatement(query.value, script_.dialect); });
+  /// `query` is one of the script's.
+  const sql::Statement& Parse(const Located<std::string>& query) {
+    if (const auto known = parsed_.find(&query); known != parsed_.end()) return known->second;
+    const auto parse = [&] { return sql::ParseStatement(query.value, script_.dialect); };
+    return parsed_.emplace(&query, sql::QueryText(query).Locating(parse)).first->second;
   }
 
   void NoteUses(const Located<std::string>& query) {
@@ -194,7 +197,7 @@ class Translator {
   }
 
   Rows AddQuery(const std::string& output, const Located<std::string>& query, const std::vector<std::string>& columns) {
-    const sql::Statement statement = Parse(query);
+    const sql::Statement& statement = Parse(query);
     Rows rows{output, !sql::planner::AsStatelessSelect(statement.query, FunctionCatalog())};
     std::vector<std::string> inputs;
     for (const sql::Name& table : statement.tables) {
@@ -234,6 +237,9 @@ class Translator {
     const std::optional<int64_t> idle = options.TakeMillis("scan.watermark.idle-timeout");
     Reading reading = connector.read(table, options);
     options.RefuseRest(fmt::format("reading {}", connector.name));
+    for (const DeclaredColumn& column : table.columns) {
+      if (column.metadata && !reading.values.contains(column.name.value)) RefuseMetadata(column, "");
+    }
     if (connector.name != "datagen") reading.steps.front().SetIfGiven("parallelism", lanes);
     if (looked_up_.contains(table.name.value)) {
       if (connector.name != "jdbc") throw JobError(use, "FOR SYSTEM_TIME AS OF is supported only for a jdbc table");
@@ -344,6 +350,9 @@ class Translator {
       throw JobError(target.where, fmt::format("a {} table cannot be written", connector.name));
     if (target.writing.overwrites && connector.name != "filesystem")
       throw JobError(target.where, "only files can be overwritten");
+    for (const DeclaredColumn& column : target.table->columns) {
+      if (column.metadata && !column.is_virtual && !connector.name.ends_with("kafka")) RefuseMetadata(column, "");
+    }
     options.Ignore({kIgnoresChangelog, "scan.parallelism", "scan.watermark.idle-timeout"});
     const std::optional<Node> writers = options.Take("sink.parallelism");
     Block sink = connector.write(*target.table, options, target.writing);
@@ -356,6 +365,7 @@ class Translator {
 
   const Script& script_;
   const Settings settings_;
+  std::map<const Located<std::string>*, sql::Statement> parsed_;
   std::set<std::string> looked_up_;
   std::set<std::string> words_;  // Of all queries, without the star of COUNT(*).
   std::optional<Location> needs_batch_;

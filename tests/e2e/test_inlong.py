@@ -211,3 +211,119 @@ def test_the_group_and_its_sql_give_the_same_changes_from_mysql_to_kafka(engine,
         ("DELETE", [{"nick": "Ada", "age": 24}], members),
         ("INSERT", [{"nick": "Bo", "age": 18}], members),
     ]
+
+
+def meta(key, name=None):
+    return {"type": "metaField", "name": name or key.lower(), "metaField": key}
+
+
+def kafka_node(kafka, tag, topic, form, **properties):
+    node = {"type": tag, "id": "1" if tag == "kafkaExtract" else "9", "topic": topic, "format": form}
+    if tag == "kafkaExtract":
+        node |= {"scanStartupMode": "EARLIEST_OFFSET", "properties": {"scan.bounded.mode": "latest-offset"}}
+    return node | {"bootstrapServers": kafka.bootstrap} | properties
+
+
+def copying(fields):
+    relations = [{"type": "fieldRelation", "inputField": one, "outputField": one} for one in fields]
+    return {"fields": fields, "fieldRelations": relations}
+
+
+def test_a_hop_slides_by_its_interval_and_needs_a_size(engine):
+    def counts(**size):
+        outputs = {"opens": window("hopStart") | size, "n": {"type": "customFunction", "content": "COUNT(*)"}}
+        return [extract(), mapped("aggregate", "2", outputs, window=window("hop") | size), load(dict.fromkeys(outputs))]
+
+    assert 'needs a "size"' in engine.run(group(counts()), "--check", file="group.json", status=2).stderr
+    assert run_group(engine, counts(size=constant("2"))) == [
+        ("2024-03-01 09:59:00", 2),
+        ("2024-03-01 10:00:00", 4),
+        ("2024-03-01 10:01:00", 2),
+    ]
+
+
+def test_encrypt_gives_what_javas_ciphers_give(engine):
+    outputs = {name: function("encrypt", field=field("text"), key="1", encrypt=name) for name in ("AES", "DESede")}
+    only_first = [comparison(field("text"), "equal", "a-b1-c")]
+    assert run_group(engine, [extract(), load(outputs, filters=only_first)]) == [
+        ("F33740A356C35D9E1E2429A4698BAEAB", "iPVOqdWWFqY=")
+    ]
+    outputs = {"secret": function("encrypt", field=field("text"), key="hunter2", encrypt="ROT13")}
+    error = engine.run(group([extract(), load(outputs)]), "--check", file="group.json", status=2).stderr
+    assert "'AES' or 'DESede'" in error and "hunter2" not in error
+
+
+def test_the_key_of_encrypt_is_masked_in_the_plan(engine):
+    secret = function("encrypt", field=field("text"), key="hunter2", encrypt="AES")
+    counts = mapped("aggregate", "2", {"n": {"type": "customFunction", "content": "COUNT(*)"}}, groupFields=[secret])
+    plan = engine.run(group([extract(), counts, load({"n": None})]), "explain", file="group.json").stdout
+    assert "***" in plan and "hunter2" not in plan
+
+
+def test_pairs_are_read_by_name_and_written_in_order(engine, kafka):
+    source, target = kafka.create_topic(1), kafka.create_topic(1)
+    kafka.produce(source, ["text=a=b&other=x&id=1", "id=x", "id=2&", "no pair", "id=3&text="])
+    fields = [field("id"), field("text")]
+    reading = {"type": "kvFormat", "ignoreParseErrors": True}
+    writing = {"type": "kvFormat", "entryDelimiter": "|", "kvDelimiter": ":", "nullLiteral": "none"}
+    nodes = [
+        kafka_node(kafka, "kafkaExtract", source, reading, fields=fields),
+        kafka_node(kafka, "kafkaLoad", target, writing, **copying(fields)),
+    ]
+    engine.run(group(nodes), file="group.json")
+    assert [record.value() for record in read_records(kafka, target)] == [
+        b"id:1|text:a=b",
+        b"id:2|text:none",
+        b"id:3|text:",
+    ]
+
+
+def test_meta_fields_carry_canals_envelope_from_one_topic_to_another(engine, kafka):
+    source, target = kafka.create_topic(1), kafka.create_topic(1)
+    envelope = {"database": "shop", "table": "orders", "pkNames": ["id"], "isDdl": False, "id": 12}
+    envelope |= {"es": 1_700_000_000_123, "ts": 1_700_000_000_456, "sqlType": {"id": 4}, "mysqlType": {"id": "int"}}
+    kafka.produce(source, [envelope | {"type": "INSERT", "data": [{"id": 1}, {"id": 2}]}])
+    keys = "DATABASE_NAME TABLE_NAME PK_NAMES IS_DDL BATCH_ID OP_TS TS SQL_TYPE MYSQL_TYPE OP_TYPE UPDATE_BEFORE"
+    fields, form = [field("id"), *map(meta, keys.split())], {"type": "canalJsonFormat"}
+    nodes = [
+        kafka_node(kafka, "kafkaExtract", source, form, fields=fields),
+        kafka_node(kafka, "kafkaLoad", target, form, **copying(fields)),
+    ]
+    engine.run(group(nodes), file="group.json", env={"TZ": "Asia/Shanghai"})
+    assert [json.loads(record.value()) for record in read_records(kafka, target)] == [
+        envelope | {"type": "INSERT", "old": None, "data": [{"id": number}]} for number in (1, 2)
+    ]
+
+
+def test_a_keyed_node_of_csv_has_keys_of_csv(engine, kafka):
+    target = kafka.create_topic(1)
+    form = {"type": "csvFormat", "fieldDelimiter": ";", "disableQuoteCharacter": True, "ignoreParseErrors": True}
+    sink = kafka_node(kafka, "kafkaLoad", target, form, primaryKey="id,ts", **copying([field("id"), field("ts")]))
+    give(engine, "events", EVENTS[:1])
+    engine.run(group([extract(), sink]), file="group.json")
+    assert [record.key() for record in read_records(kafka, target)] == [b"1;2024-03-01 10:00:05"]
+
+
+def test_the_meta_fields_of_mysql(engine, mysql):
+    name = mysql.create_table("id INT PRIMARY KEY, n BIGINT")
+    mysql.execute(f"INSERT INTO {name} VALUES (1, 1)")
+    login = {"hostname": "127.0.0.1", "port": mysql.port, "username": mysql.user, "password": mysql.password}
+    source = {"type": "mysqlExtract", "id": "1", "database": mysql.name, "tableNames": [name], "primaryKey": "id"}
+
+    def job(*keys):
+        outputs = {"n": None, "table": meta("TABLE_NAME"), "op": meta("OP_TYPE")}
+        outputs["rest"] = {"type": "customFunction", "content": "NOT is_ddl AND pk_names[1] = 'id' AND ts IS NOT NULL"}
+        fields = [field("id"), field("n"), *map(meta, keys)]
+        sink = load(outputs, properties={"sink.ignore.changelog": "true"})
+        return group([source | login | {"fields": fields}, sink])
+
+    keys = ["TABLE_NAME", "OP_TYPE", "IS_DDL", "PK_NAMES", "TS"]
+    assert 'no metadata "data"' in engine.run(job(*keys, "DATA"), "--check", file="group.json", status=2).stderr
+    run = engine.start(job(*keys), file="group.json")
+    run.wait_until(lambda: written(engine), "the snapshot")
+    mysql.execute(f"UPDATE {name} SET n = 2")
+    mysql.execute(f"DELETE FROM {name}")
+    run.wait_until(lambda: len(written(engine)) == 4, "the changes")
+    run.terminate()
+    changes = [(1, "INSERT"), (1, "UPDATE"), (2, "DELETE"), (2, "UPDATE")]
+    assert written(engine) == [(number, name, op, "TRUE") for number, op in changes]

@@ -141,3 +141,53 @@ def test_shards_that_a_pattern_matches_are_one_table_with_their_names(engine, my
     script += files("out", "id BIGINT, shard STRING") + "SET 'execution.runtime-mode' = 'batch';"
     run_script(engine, script + "INSERT INTO `out` SELECT MAX(id), shard FROM shards GROUP BY shard")
     assert written(engine) == [(1, f"{stem}_1"), (2, f"{stem}_2")]
+
+
+@pytest.mark.parametrize("form", ["csv", "avro", "json"])
+def test_an_upsert_topic_is_read_in_any_format_of_rows(engine, kafka, form):
+    name = kafka.create_topic(2)
+    rows = [{"id": number, "note": f"n{number}"} for number in range(4)]
+    changes = [{"type": "INSERT", "data": rows}, {"type": "DELETE", "data": rows[1:2]}]
+    give(engine, "src", [*changes, {"type": "UPDATE", "data": [{"id": 2, "note": "new"}], "old": [{"note": "n2"}]}])
+    formats = {"key__format": "csv" if form == "csv" else "json", "value__format": form}
+    if form != "csv":
+        formats["value__fields_include"] = "EXCEPT_KEY"
+    notes = topic(kafka, "notes", "id INT PRIMARY KEY, note STRING", name, "upsert-kafka", **formats, **BOUNDED)
+    source = files("src", "id INT, note STRING", format="canal-json")
+    run_script(engine, f"{source}{notes} INSERT INTO notes SELECT * FROM src")
+    run_script(engine, notes + files("out", "id INT, note STRING") + "INSERT INTO `out` SELECT * FROM notes")
+    assert written(engine) == [(0, "n0"), (2, "new"), (3, "n3")]
+
+
+DEBEZIUM = {"op": "c", "after": {"id": 1}, "ts_ms": 5, "source": {"db": "shop", "table": "orders", "ts_ms": 2000}}
+MAXWELL = {"type": "insert", "data": {"id": 1}, "database": "shop", "table": "orders", "ts": 2}
+
+
+@pytest.mark.parametrize(
+    ("form", "record", "keys"),
+    [
+        ("debezium-json", DEBEZIUM, ("source.table", "source.timestamp")),
+        ("debezium-json", {"schema": None, "payload": DEBEZIUM}, ("source.table", "source.timestamp")),
+        ("maxwell-json", MAXWELL, ("table", "ingestion-timestamp")),
+    ],
+)
+def test_the_envelope_of_a_change_gives_metadata_columns(engine, kafka, form, record, keys):
+    name = kafka.create_topic(1)
+    kafka.produce(name, [record])
+    columns = "id INT, origin STRING METADATA FROM 'value.{}', ts TIMESTAMP_LTZ(3) METADATA FROM 'value.{}'"
+    script = topic(kafka, "src", columns.format(*keys), name, format=form, **FROM_START, **BOUNDED)
+    script += files("out", "id INT, origin STRING, ts TIMESTAMP(3)", sink__ignore__changelog="true")
+    script += "INSERT INTO `out` SELECT * FROM src"
+    run_script(engine, script, env={"TZ": "UTC"})
+    assert written(engine) == [(1, "orders", "1970-01-01 00:00:02")]
+    error = run_script(engine, script.replace(f"value.{keys[0]}", "value.colour"), "--check", status=2).stderr
+    assert f"value.{keys[0]}" in error
+
+
+def test_a_messages_value_and_headers_are_metadata(engine, kafka):
+    name = kafka.create_topic(1)
+    kafka.produce(name, ["7"], headers=[("trace", b"t")])
+    columns = "id INT, `value` STRING METADATA, `headers_to_json_str` STRING METADATA"
+    script = topic(kafka, "src", columns, name, format="csv", **FROM_START, **BOUNDED)
+    run_script(engine, script + files("out", "id INT, a STRING, b STRING") + "INSERT INTO `out` SELECT * FROM src")
+    assert written(engine) == [(7, "7", '{"trace":"t"}')]

@@ -95,6 +95,65 @@ def test_csv_partitions_and_skipped_lines(engine):
     assert written(engine) == [(1, "", 2024), (None, "b", 2024)]
 
 
+@pytest.mark.parametrize(
+    ("line", "cause", "kept"), [("2", "only 1 of the 2 fields", [(2, None)]), ("2,b,c", "more fields than the 2", [])]
+)
+def test_csv_with_a_wrong_count_of_fields_fails_unless_errors_are_ignored(engine, line, cause, kept):
+    (engine.folder / "src").mkdir()
+    (engine.folder / "src/a.csv").write_text(f"1,a\n{line}\n")
+
+    def script(**options):
+        source = files("src", "id INT, note STRING", format="csv", **options)
+        return source + files("out", "id INT, note STRING") + "INSERT INTO `out` SELECT * FROM src"
+
+    assert cause in run_script(engine, script(), status=1).stderr
+    run_script(engine, script(csv__ignore_parse_errors="true"))
+    assert written(engine) == [(1, "a"), *kept]
+
+
+def test_json_may_leave_out_its_nulls(engine):
+    give(engine, "src", [{"id": 1}])
+    sink = files("out", "id INT, note STRING", json__encode__ignore_null_fields="true")
+    run_script(engine, files("src", "id INT, note STRING") + sink + "INSERT INTO `out` SELECT * FROM src")
+    assert written(engine) == [(1,)]
+
+
+BY_MINUTE = "TABLE(TUMBLE(TABLE visits, DESCRIPTOR(ts), INTERVAL '1' MINUTE))"
+INLONGS_TRANSFORMS = {
+    "deduplication": (
+        "SELECT path FROM (SELECT path, ROW_NUMBER() OVER (PARTITION BY window_start, window_end, id ORDER BY ts) AS rn"
+        f" FROM {BY_MINUTE}) WHERE rn = 1",
+        ["a/1", "c/3"],
+    ),
+    "aggregation": ("SELECT COUNT(*) FROM visits GROUP BY id, TUMBLE(ts, INTERVAL '1' MINUTE)", ["1", "2"]),
+    "time format": ("SELECT DATE_FORMAT(ts, 'HH.mm') FROM visits", ["10.00", "10.00", "10.01"]),
+    "segmentation": ("SELECT SPLIT_INDEX(path, '/', 1) FROM visits", ["1", "2", "3"]),
+    "replacement": ("SELECT REGEXP_REPLACE_FIRST(path, '(.)/', '$1-') FROM visits", ["a-1", "b-2", "c-3"]),
+    "filtering": ("SELECT path FROM visits WHERE NOT (path < 'c')", ["c/3"]),
+    "extraction": (
+        "SELECT SUBSTRING(path, 1, 1) || REGEXP_EXTRACT(path, '/(.)', 1) FROM visits",
+        ["a1", "b2", "c3"],
+    ),
+    "join": (
+        "SELECT a.path || b.path FROM visits a JOIN visits b ON a.id = b.id AND a.path = 'b/2' AND b.path > a.path",
+        ["b/2c/3"],
+    ),
+    "substitution": ("SELECT CASE WHEN path = 'a/1' THEN 'home' ELSE path END FROM visits", ["b/2", "c/3", "home"]),
+}
+
+
+@pytest.mark.parametrize("mode", ["batch", "streaming"])
+@pytest.mark.parametrize("transform", INLONGS_TRANSFORMS)
+def test_each_of_inlongs_nine_transforms(engine, transform, mode):
+    query, values = INLONGS_TRANSFORMS[transform]
+    visits = {"a/1": "10:00:05", "b/2": "10:00:40", "c/3": "10:01:00"}
+    give(engine, "visits", [{"id": 1, "path": path, "ts": f"2024-03-01 {time}"} for path, time in visits.items()])
+    script = f"SET 'execution.runtime-mode' = '{mode}';" + files("out", "result STRING")
+    script += files("visits", "id INT, path STRING, ts TIMESTAMP(3), WATERMARK FOR ts AS ts")
+    run_script(engine, f"{script} INSERT INTO `out` {query}")
+    assert written(engine) == [(value,) for value in values]
+
+
 def test_an_overwrite_replaces_the_files(engine):
     for _ in range(2):
         run_script(engine, COPY.replace("INSERT INTO", "INSERT OVERWRITE"))
@@ -126,6 +185,12 @@ MISTAKES = {
         "not supported for the format json",
     ),
     "connector": (COPY.replace("filesystem", "hudi", 1), "job.sql:2:3: ", 'the connector "hudi" is not supported'),
+    "metadata": (COPY.replace("age INT", "age INT METADATA", 1), "job.sql:1:35: ", 'has no metadata "age"'),
+    "written metadata": (
+        SOURCE + files("out", "n INT METADATA") + "INSERT INTO `out` SELECT age FROM people",
+        "job.sql:6:",
+        'has no metadata "n"',
+    ),
     "twice": (SOURCE + COPY, "job.sql:6:14: ", "declared twice"),
     "circle": (
         SINK + "CREATE VIEW v AS SELECT * FROM v; INSERT INTO `out` SELECT * FROM v",
