@@ -5,6 +5,7 @@
 
 #include "cli/builtin_plugins.h"
 #include "cli/report.h"
+#include "transforms/sql/functions/builtin.h"
 
 namespace etl::catalog {
 
@@ -35,6 +36,10 @@ std::span<const FormatDoc> FormatDocs() {
       {"native", "A whole Kafka record, with its key, headers and time, as columns."},
   };
   return kFormats;
+}
+
+std::vector<DialectDoc> DialectDocs() {
+  return {{"Flink's", sql::FlinkFunctions()}, {"Spark's", sql::SparkFunctions()}};
 }
 
 std::string WithoutLinks(std::string_view markdown) {

@@ -8,6 +8,10 @@
 #include "engine/plugin/registry.h"
 #include "engine/terminal/screen.h"
 
+namespace etl::sql {
+struct BuiltinFunction;
+}  // namespace etl::sql
+
 namespace etl::catalog {
 
 struct PluginDoc {
@@ -24,6 +28,14 @@ struct FormatDoc {
 };
 
 std::span<const FormatDoc> FormatDocs();
+
+/// The functions that only a dialect has, or to which it gives another meaning.
+struct DialectDoc {
+  std::string_view owner;  // "Flink's".
+  const std::vector<sql::BuiltinFunction>& functions;
+};
+
+std::vector<DialectDoc> DialectDocs();
 
 /// Markdown's links as their text alone.
 std::string WithoutLinks(std::string_view markdown);

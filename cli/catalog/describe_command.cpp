@@ -156,6 +156,13 @@ class Describer {
     }
   }
 
+  void DescribeBuiltin(const sql::FunctionDoc& doc, std::string_view kind) {
+    Heading(doc.syntax, kind);
+    Paragraph(doc.summary);
+    if (!doc.alias.empty()) Paragraph(fmt::format("Also spelt {}.", doc.alias));
+    Paragraph(fmt::format("`{}` gives `{}`.", doc.example, doc.example_result));
+  }
+
   void DescribeFunction() {
     for (const std::vector<std::string>& names : {sql::BuiltinNames(), udfs_.Names(), udfs_.AggregateNames()}) {
       candidates_.insert(candidates_.end(), names.begin(), names.end());
@@ -167,12 +174,12 @@ class Describer {
       Paragraph(fmt::format("`{}`", doc.example));
     }
     const sql::BuiltinFunction* builtin = name_.empty() ? nullptr : sql::FindBuiltin(name_);
-    if (builtin != nullptr) {
-      const sql::FunctionDoc& doc = builtin->doc;
-      Heading(doc.syntax, "SQL function");
-      Paragraph(doc.summary);
-      if (!doc.alias.empty()) Paragraph(fmt::format("Also spelt {}.", doc.alias));
-      Paragraph(fmt::format("`{}` gives `{}`.", doc.example, doc.example_result));
+    if (builtin != nullptr) DescribeBuiltin(builtin->doc, "SQL function");
+    for (const auto& [owner, functions] : DialectDocs()) {
+      for (const sql::BuiltinFunction& function : functions) {
+        if (Is(function.name()) || (!function.doc.alias.empty() && Is(function.doc.alias)))
+          DescribeBuiltin(function.doc, fmt::format("in {} dialect", owner));
+      }
     }
     if (const UserAggregate* udf = udfs_.FindAggregate(name_)) {
       Heading(AsciiUpper(name_), "aggregate UDF");

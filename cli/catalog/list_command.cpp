@@ -25,6 +25,7 @@ struct Listing {
   std::string kind;
   std::string title;
   std::vector<Entry> entries;
+  bool is_long = false;  // Among other listings, its summaries would push all else off the screen.
 };
 
 /// Takes any letter case, and the singular.
@@ -38,6 +39,22 @@ std::string KindNamed(const std::string& word) {
                              DidYouMean(word, kinds)));
 }
 
+Listing FunctionListing(std::string title, std::span<const sql::BuiltinFunction> functions,
+                        std::span<const sql::StatefulFunctionDoc> with_state = {}) {
+  Listing listing{.kind = "functions", .title = std::move(title), .is_long = true};
+  for (const sql::BuiltinFunction& function : functions) {
+    const sql::FunctionDoc& doc = function.doc;
+    const std::string alias = doc.alias.empty() ? "" : fmt::format(" Also spelt {}.", doc.alias);
+    listing.entries.push_back(
+        {std::string(function.name()), std::string(doc.syntax), std::string(doc.summary) + alias});
+  }
+  for (const sql::StatefulFunctionDoc& doc : with_state) {
+    listing.entries.push_back({std::string(doc.name()), std::string(doc.syntax), std::string(doc.summary)});
+  }
+  std::ranges::sort(listing.entries, {}, &Listing::Entry::name);
+  return listing;
+}
+
 std::vector<Listing> AllListings(const FunctionCatalog& udfs) {
   std::vector<Listing> listings = {{"sources", "Sources"}, {"transforms", "Transforms"}, {"sinks", "Sinks"}};
   for (const auto& [kind, doc] : PluginDocs()) {
@@ -47,17 +64,10 @@ std::vector<Listing> AllListings(const FunctionCatalog& udfs) {
   for (const auto& [name, summary] : FormatDocs()) {
     listings.back().entries.push_back({std::string(name), std::string(name), std::string(summary)});
   }
-  listings.push_back({"functions", "Functions"});
-  for (const sql::BuiltinFunction& function : sql::BuiltinFunctions()) {
-    const sql::FunctionDoc& doc = function.doc;
-    const std::string alias = doc.alias.empty() ? "" : fmt::format(" Also spelt {}.", doc.alias);
-    listings.back().entries.push_back(
-        {std::string(function.name()), std::string(doc.syntax), std::string(doc.summary) + alias});
+  listings.push_back(FunctionListing("Functions", sql::BuiltinFunctions(), sql::StatefulFunctions()));
+  for (const auto& [owner, functions] : DialectDocs()) {
+    listings.push_back(FunctionListing(fmt::format("{} functions", owner), functions));
   }
-  for (const sql::StatefulFunctionDoc& doc : sql::StatefulFunctions()) {
-    listings.back().entries.push_back({std::string(doc.name()), std::string(doc.syntax), std::string(doc.summary)});
-  }
-  std::ranges::sort(listings.back().entries, {}, &Listing::Entry::name);
   listings.push_back({"functions", "UDFs"});
   for (const std::string& name : udfs.Names()) {
     const UserFunction& udf = *udfs.Find(name);
@@ -96,7 +106,7 @@ ExitStatus ListCommand(const JobArguments& arguments, const std::string& word) {
   for (const catalog::Listing& listing : catalog::AllListings(udfs)) {
     if (listing.entries.empty() || (!kind.empty() && kind != listing.kind)) continue;
     PrintLine(screen.Bold(listing.title));
-    if (kind.empty() && listing.title == "Functions") {  // They would push all else off the screen.
+    if (kind.empty() && listing.is_long) {
       const auto name = [](std::string* out, const catalog::Listing::Entry& entry) { *out += entry.name; };
       catalog::PrintWrapped(screen, "  ", absl::StrJoin(listing.entries, " ", name));
     } else {

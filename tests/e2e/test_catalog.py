@@ -31,9 +31,10 @@ def test_the_plugins_are_those_of_the_reference(engine, kind):
 
 
 def test_every_function_and_format_is_listed(engine):
-    common, _ = (REFERENCE / "functions.md").read_text().split("## Flink's functions")
-    functions = re.findall(r"^\| `(\w+)", common, re.MULTILINE)
-    assert listed(engine, "Function") == [*sorted(functions), "QDMX"]
+    dialects = re.split(r"## \w+'s functions", (REFERENCE / "functions.md").read_text())
+    functions = [name for text in dialects for name in sorted(re.findall(r"^\| `(\w+)", text, re.MULTILINE))]
+    assert listed(engine, "Function") == [*functions, "QDMX"]
+    assert "in Flink's dialect" in show(engine, "describe", "to_timestamp_ltz")
     choices = re.search(r"`format` .*One of (.*?)\.", (REFERENCE / "sources.md").read_text())[1]
     assert listed(engine, "formats") == re.findall(r"\w+", choices)
     assert re.findall(r"^\w+$", show(engine, "list"), re.MULTILINE) == [
@@ -61,7 +62,16 @@ def test_every_function_and_format_is_listed(engine):
         ("Sql.result_table_name", ["plugin_output (common option)"], "Names the table"),
         ("table_transform", ["table_transform (common option)"], "table_path"),
         ("Kafka.poll.timeout", ["Kafka.poll.timeout (source option of SeaTunnel's)"], "ignored: Records are passed"),
-        ("replace", ["Replace (transform)", "REPLACE(s, old[, new]) (SQL function)"], "gives"),
+        (
+            "replace",
+            [
+                "Replace (transform)",
+                "REPLACE(s, old[, new]) (SQL function)",
+                "REPLACE(s, old, new) (in Flink's dialect)",
+                "REPLACE(s, old[, new]) (in Spark's dialect)",
+            ],
+            "gives",
+        ),
         ("lcase", ["LOWER(s) (SQL function)"], "`LOWER('ÉTÉ')` gives `'été'`"),
         ("sum", ["SUM(x) (SQL function with state)"], "GROUP BY city"),
         ("native", ["native (format)"], "Kafka source: format = native"),

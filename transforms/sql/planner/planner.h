@@ -19,12 +19,12 @@ namespace etl::sql::planner {
 
 struct PlanSettings {
   Execution execution;
-  /// The job streams, but the query is planned as a batch job's, which runs anew for the rows of each checkpoint.
-  bool in_micro_batches = false;
   OutputMode mode = OutputMode::kChanges;
   std::string table_id;      // Of the result. If it is empty, that of an input stays.
   bool feeds_state = false;  // A later query keeps state, and so finds a retraction's row by all of its columns.
   std::vector<std::string> column_names;  // If there are any, the result's columns take them in turn.
+  /// The job streams, but the query is planned as a batch job's, which runs anew for the rows of each checkpoint.
+  bool in_micro_batches = false;
 };
 
 /// The query as BindSelect takes it, if it reads one table row by row.
