@@ -17,14 +17,17 @@
 namespace etl {
 
 Registry BuiltinPlugins() {
-  Registry registry{.sources = {FakeSourcePlugin(), JdbcSourcePlugin(), KafkaSourcePlugin(), LocalFileSourcePlugin(),
-                                MySqlCdcPlugin()},
-                    .transforms = {CopyPlugin(), DataValidatorPlugin(), FieldMapperPlugin(), FieldRenamePlugin(),
-                                   FilterPlugin(), FilterRowKindPlugin(), JsonPathPlugin(), MetadataPlugin(),
-                                   RegexExtractPlugin(), ReplacePlugin(), RowKindExtractorPlugin(), SplitPlugin(),
-                                   SqlPlugin(), TableFilterPlugin(), TableMergePlugin(), TableRenamePlugin()},
-                    .sinks = {AssertSinkPlugin(), BlackholeSinkPlugin(), ConsoleSinkPlugin(), JdbcSinkPlugin(),
-                              KafkaSinkPlugin(), LocalFileSinkPlugin()}};
+  Registry registry{
+      .sources = {FakeSourcePlugin(), JdbcSourcePlugin(), KafkaSourcePlugin(), LocalFileSourcePlugin(),
+                  MySqlCdcPlugin()},
+      .transforms = {ComputePlugin(),     CopyPlugin(),         CsvPlugin(),         DataValidatorPlugin(),
+                     FieldMapperPlugin(), FieldRenamePlugin(),  FilterPlugin(),      FilterRowKindPlugin(),
+                     GrokPlugin(),        JsonPlugin(),         JsonPathPlugin(),    KeyValuePlugin(),
+                     MetadataPlugin(),    RegexExtractPlugin(), ReplacePlugin(),     RowKindExtractorPlugin(),
+                     SplitPlugin(),       SqlPlugin(),          TableFilterPlugin(), TableMergePlugin(),
+                     TableRenamePlugin()},
+      .sinks = {AssertSinkPlugin(), BlackholeSinkPlugin(), ConsoleSinkPlugin(), JdbcSinkPlugin(), KafkaSinkPlugin(),
+                LocalFileSinkPlugin()}};
   for (Plugin<Transform>& transform : registry.transforms) transform = WithTableChoice(std::move(transform));
   registry.missing = SeaTunnelOnlyPlugins();
   return registry;

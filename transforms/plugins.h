@@ -6,13 +6,18 @@
 
 namespace etl {
 
+Plugin<Transform> ComputePlugin();
 Plugin<Transform> CopyPlugin();
+Plugin<Transform> CsvPlugin();
 Plugin<Transform> DataValidatorPlugin();
 Plugin<Transform> FieldMapperPlugin();
 Plugin<Transform> FieldRenamePlugin();
 Plugin<Transform> FilterPlugin();
 Plugin<Transform> FilterRowKindPlugin();
+Plugin<Transform> GrokPlugin();
+Plugin<Transform> JsonPlugin();
 Plugin<Transform> JsonPathPlugin();
+Plugin<Transform> KeyValuePlugin();
 Plugin<Transform> MetadataPlugin();
 Plugin<Transform> RegexExtractPlugin();
 Plugin<Transform> ReplacePlugin();
