@@ -130,10 +130,10 @@ class SecurityTranslator {
       Login(*jaas, by_password);
     } else if (settings_.Get("security.protocol").starts_with("SASL")) {
       if (!mechanism && !Has("sasl.kerberos.principal")) {
-        throw JobError(protocol_where_, "SASL needs the property sasl.mechanism, such as PLAIN");
+        throw JobError(protocol_where_, "SASL needs sasl.mechanism among the properties, such as PLAIN");
       }
       if (by_password && !(Has("sasl.username") && Has("sasl.password"))) {
-        throw JobError(mechanism->where, fmt::format("sasl.mechanism {} needs the property sasl.jaas.config, with "
+        throw JobError(mechanism->where, fmt::format("sasl.mechanism {} needs sasl.jaas.config, with "
                                                      "a username and a password",
                                                      name));
       }
