@@ -24,10 +24,13 @@ constexpr std::pair<std::string_view, Attribute> kAttributeNames[] = {
     {"tombstone", Attribute::kTombstone},
 };
 
-Attribute ReadAttribute(const Property& entry) {
+MessageColumn ReadColumn(const Property& entry) {
+  constexpr std::string_view kMemberPrefix = "value.";
+  if (entry.value.starts_with(kMemberPrefix))
+    return {entry.key, Attribute::kMember, entry.where, entry.value.substr(kMemberPrefix.size())};
   std::string names;
   for (const auto& [name, attribute] : kAttributeNames) {
-    if (EqualsIgnoringCase(entry.value, name)) return attribute;
+    if (EqualsIgnoringCase(entry.value, name)) return {entry.key, attribute, entry.where};
     names += fmt::format("{}{}", names.empty() ? "" : ", ", name);
   }
   throw JobError(entry.where,
@@ -43,7 +46,7 @@ std::vector<MessageColumn> ReadMessageColumns(const Properties& option,
   columns.reserve(header_fields.value.size() + option.size());
   for (const std::string& name : header_fields.value)
     columns.push_back({name, Attribute::kHeader, header_fields.where});
-  for (const Property& entry : option) columns.push_back({entry.key, ReadAttribute(entry), entry.where});
+  for (const Property& entry : option) columns.push_back(ReadColumn(entry));
   return columns;
 }
 
@@ -56,6 +59,8 @@ std::vector<MessageColumn> NativeColumns(const Location& where) {
 
 Type TypeOf(Attribute attribute) {
   switch (attribute) {
+    case Attribute::kMember:
+      return Type::Json();
     case Attribute::kTombstone:
       return TypeId::kBoolean;
     case Attribute::kPartition:

@@ -27,6 +27,7 @@ enum class Attribute {
   kHeaders,
   kHeader,  // The one that has the column's name.
   kValue,
+  kMember,     // Of a value that is a JSON object.
   kTombstone,  // With it, a message without a value gives a row of nulls.
 };
 
@@ -34,6 +35,7 @@ struct MessageColumn {
   std::string name;
   Attribute attribute;
   Location where;
+  std::string member;  // Its name, for kMember.
 };
 
 /// Reads the option `message_columns`, and adds a column for each of `kafka_headers_fields`. Throws JobError.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/data/text.h"
+#include "engine/formats/json_decoder.h"
 
 namespace etl::kafka {
 namespace {
@@ -17,6 +18,16 @@ constexpr int64_t kLastTimestampMs = 253'402'300'799'999;
 Type AttributeRow(const SourceTable& source) {
   const std::vector<Field>& columns = source.table->columns;
   return Type::Row({columns.end() - std::ssize(source.message_columns), columns.end()});
+}
+
+std::unique_ptr<RecordDecoder> MakeMemberDecoder(const SourceTable& source) {
+  Table members;
+  for (const MessageColumn& column : source.message_columns) {
+    if (column.attribute == Attribute::kMember && !FindField(members.columns, column.member))
+      members.columns.push_back({column.member, Type::Json()});
+  }
+  if (members.columns.empty()) return nullptr;
+  return std::make_unique<JsonDecoder>(std::make_shared<const Table>(std::move(members)), FieldUse::Whole());
 }
 
 void AppendBytes(ColumnBuilder& builder, std::optional<std::string_view> bytes) {
@@ -36,6 +47,7 @@ std::string HeaderIsNotText(const Header& header) {
 MessageDecoder::MessageDecoder(const SourceTable& table)
     : table_(table),
       values_(table.format ? table.format->CreateDecoder(table.use) : nullptr),
+      members_(MakeMemberDecoder(table)),
       reads_envelope_(std::ranges::any_of(
           table.message_columns, [](const MessageColumn& column) { return column.attribute > Attribute::kOffset; })),
       shows_tombstones_(std::ranges::count(table.message_columns, Attribute::kTombstone, &MessageColumn::attribute) >
@@ -46,7 +58,7 @@ std::optional<std::string> MessageDecoder::Add(std::string_view record, const Or
   if (table_.message_columns.empty()) return values_->Add(record, origin);
 
   const size_t message = attributes_.size();
-  std::optional<std::string> cause;
+  std::optional<std::string> cause = members_ ? DecodeMembers(record) : std::nullopt;
   for (size_t i = 0; i < table_.message_columns.size() && !cause; ++i) {
     cause = AppendAttribute(table_.message_columns[i], origin.position, attributes_.child(i));
   }
@@ -64,6 +76,14 @@ std::optional<std::string> MessageDecoder::Add(std::string_view record, const Or
   if (!decodes) origins_.Add(origin);
   message_of_row_.resize(rows(), static_cast<RowIndex>(message));
   return std::nullopt;
+}
+
+/// Once for each message, however many rows it gives.
+std::optional<std::string> MessageDecoder::DecodeMembers(std::string_view value) {
+  std::optional<std::string> cause = value.empty() ? std::nullopt : members_->Add(value, {});
+  message_members_ = members_->Finish();
+  bytes_ += value.size();
+  return cause;
 }
 
 std::optional<std::string> MessageDecoder::AppendAttribute(const MessageColumn& column, int64_t offset,
@@ -110,6 +130,13 @@ std::optional<std::string> MessageDecoder::AppendAttribute(const MessageColumn& 
     }
     case Attribute::kValue:
       AppendBytes(builder, message_.value);
+      break;
+    case Attribute::kMember:
+      if (message_members_.empty()) {
+        builder.AppendNull();
+      } else {
+        builder.AppendFrom(message_members_.column(*FindField(message_members_.table()->columns, column.member)), 0);
+      }
       break;
     case Attribute::kTombstone:
       builder.Append(IsTombstone(message_.value));

@@ -48,11 +48,14 @@ class MessageDecoder final : public RecordDecoder {
   }
   /// Puts a row of nulls at the place of each tombstone.
   Batch WithTombstones(const Batch& values);
+  std::optional<std::string> DecodeMembers(std::string_view value);
   std::optional<std::string> AppendAttribute(const MessageColumn& column, int64_t offset, ColumnBuilder& builder);
   std::optional<std::string> AppendHeaders(ColumnBuilder& map);
 
   const SourceTable& table_;
   std::unique_ptr<RecordDecoder> values_;
+  std::unique_ptr<RecordDecoder> members_;  // Null unless a column is a member of the value.
+  Batch message_members_;
   bool reads_envelope_ = false;
   bool shows_tombstones_ = false;
   Message message_;

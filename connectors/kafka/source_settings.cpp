@@ -121,9 +121,10 @@ void DeclareTableOptions(OptionSpec<O>& spec) {
   DeclareFormatName(spec, "format", "How a value is written. `native` gives the whole record as columns.")
       .Choices({{"native", FormatId::kNative}});
   spec.Add("is_native", &O::is_native, "The same as `format = native`.");
-  spec.Add("message_columns", &O::message_columns,
-           "Further columns, each of which holds the record's `topic`, `partition`, `offset`, `timestamp`, `time`, "
-           "`timestamp_type`, `key`, `key_bytes`, `headers` or `value`, or whether it is a `tombstone`.")
+  spec.Add(
+          "message_columns", &O::message_columns,
+          "Further columns, each of which holds the record's `topic`, `partition`, `offset`, `timestamp`, `time`, "
+          "`timestamp_type`, `key`, `key_bytes`, `headers`, `value` or `value.MEMBER`, or whether it is a `tombstone`.")
       .Example("{ order_id = key, sent_at = time }");
   spec.Add("kafka_headers_fields", &O::header_fields, "Headers to add as string columns of their names.");
   spec.Add("start_mode", &O::start_mode, "Where to begin when the job has no checkpoint.")

@@ -69,8 +69,8 @@ std::string FromMillis(std::string_view millis, const Type& type);
 
 // format_metadata.cpp: the columns `value.*`. `format` is as in Format.
 
-/// SQL for the column, from that for the bytes of the record.
-std::string ValueInEnvelope(const DeclaredColumn& column, std::string_view format, std::string_view record);
+/// SQL for the column. Adds what that reads to `parts`, a Kafka source's `message_columns`.
+std::string ValueInEnvelope(const DeclaredColumn& column, std::string_view format, Block& parts);
 /// The member of the record that the column gives; nothing for one that follows from the kind of the change.
 std::optional<std::string> PlaceInEnvelope(const DeclaredColumn& column, std::string_view format);
 

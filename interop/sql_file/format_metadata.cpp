@@ -1,10 +1,7 @@
 // The metadata columns of Flink's change formats, and those that InLong adds to Canal's.
 
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
-
-#include <algorithm>
 
 #include "interop/sql_file/connectors.h"
 
@@ -57,13 +54,19 @@ const EnvelopeMember& EnvelopeMemberOf(const DeclaredColumn& column, std::string
 
 }  // namespace
 
-std::string ValueInEnvelope(const DeclaredColumn& column, std::string_view format, std::string_view record) {
+std::string ValueInEnvelope(const DeclaredColumn& column, std::string_view format, Block& parts) {
+  const auto read = [&](std::string_view name) {
+    const std::string hidden = fmt::format("{}$value", name);
+    parts.Set(hidden, fmt::format("value.{}", name));
+    return SqlName(hidden);
+  };
   const EnvelopeMember& member = EnvelopeMemberOf(column, format);
-  std::string value = fmt::format("CAST(CAST({} AS STRING) AS JSON)", record);
-  if (format == "debezium_json") value = fmt::format("COALESCE({0}['payload'], {0})", value);
-  for (const auto& name : absl::StrSplit(std::string(member.path), '.')) {
-    value += fmt::format("['{}']", std::string(name));
-  }
+  const size_t dot = member.path.find('.');
+  const std::string_view outer = member.path.substr(0, dot);
+  std::string value = read(outer);
+  // With a schema, Debezium's record lies in the payload.
+  if (format == "debezium_json") value = fmt::format("COALESCE({}['{}'], {})", read("payload"), outer, value);
+  if (dot != std::string_view::npos) value += fmt::format("['{}']", member.path.substr(dot + 1));
   if (member.millis == 0) return SqlCast(value, column.type);
   return FromMillis(fmt::format("CAST({} AS BIGINT) * {}", value, member.millis), column.type);
 }

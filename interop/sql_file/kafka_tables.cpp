@@ -129,7 +129,7 @@ std::string AddPart(Block& parts, const std::string& part) {
 
 std::string MessageMetadata(const DeclaredColumn& column, const Format& format, Block& parts) {
   const std::string& key = column.metadata->value;
-  if (key.starts_with("value.")) return ValueInEnvelope(column, format.name, AddPart(parts, "value"));
+  if (key.starts_with("value.")) return ValueInEnvelope(column, format.name, parts);
   if (key == "timestamp") return FromMillis(AddPart(parts, key), column.type);
   if (key == "timestamp-type") return SqlCast(AddPart(parts, "timestamp_type"), column.type);
   if (key == "headers_to_json_str")

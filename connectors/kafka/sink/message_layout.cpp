@@ -63,6 +63,8 @@ void PlaceColumn(const MessageColumn& column, const Table& input, MessageLayout&
       return place(layout.headers_column, "headers", type.id() == TypeId::kMap, "a map");
     case Attribute::kHeader:
       return layout.header_columns.push_back(index);
+    case Attribute::kMember:
+      throw JobError(column.where, "only a source takes a member of the value; leave this column out");
     case Attribute::kTombstone:
       throw JobError(column.where, "a sink writes tombstones for deletes, with upsert = true; leave this column out");
     case Attribute::kTopic:
