@@ -14,6 +14,7 @@
 #include "engine/log.h"
 #include "engine/terminal/screen.h"
 #include "engine/terminal/source_excerpt.h"
+#include "interop/seatunnel1/job.h"
 
 namespace etl {
 namespace {
@@ -21,7 +22,8 @@ namespace {
 constexpr size_t kMostShownDiagnostics = 100;  // Of errors, and again of warnings.
 
 KnownKeys KeysOfAllOptions() {
-  std::vector<OptionsDoc> docs = {EnvOptionsDoc(), CommonOptionsDoc()};
+  std::vector<OptionsDoc> docs = seatunnel1::HarmlessWords();
+  docs.insert(docs.end(), {EnvOptionsDoc(), CommonOptionsDoc()});
   const Registry registry = BuiltinPlugins();
   for (const auto& plugin : registry.sources) docs.push_back(plugin.doc);
   for (const auto& plugin : registry.transforms) docs.push_back(plugin.doc);

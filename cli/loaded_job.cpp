@@ -8,6 +8,7 @@
 #include "config/job_text.h"
 #include "config/secret_sources.h"
 #include "connectors/kafka/embedded_cluster.h"
+#include "engine/log.h"
 #include "engine/plan/rest_of_job.h"
 #include "engine/plan/resumed_plan.h"
 #include "engine/replay/replay_checkpoint.h"
@@ -55,30 +56,64 @@ LoadedJob::LoadedJob(const JobArguments& arguments, Use use) : strict_(arguments
 
 LoadedJob::~LoadedJob() = default;
 
+LoadedJob::Planner LoadedJob::Resuming() const {
+  return [this](const JobSpec& job, const Lessons& lessons, Warnings& warnings) {
+    return MakeResumedPlan(job, BuiltinPlugins(), functions_, warnings, LocalFileSystem(), lessons);
+  };
+}
+
+LoadedJob::Planner LoadedJob::Afresh(const Registry& plugins) const {
+  return [this, &plugins](const JobSpec& job, const Lessons& lessons, Warnings& warnings) {
+    return MakePlan(job, plugins, functions_, warnings, /*recall=*/nullptr, lessons);
+  };
+}
+
 Plan LoadedJob::NewPlan(bool of_replay) {
-  Plan plan = PlanBy([&](Warnings& warnings) {
-    return MakeResumedPlan(spec_, BuiltinPlugins(), functions_, warnings, LocalFileSystem());
-  });
+  Plan plan = PlanBy(Resuming());
   return of_replay ? replay::WithReplayCheckpoint(std::move(plan)) : std::move(plan);
 }
 
-Plan LoadedJob::NewPlan(const Registry& plugins) {
-  return PlanBy([&](Warnings& warnings) { return MakePlan(spec_, plugins, functions_, warnings); });
+Plan LoadedJob::NewPlan(const Registry& plugins) { return PlanBy(Afresh(plugins)); }
+
+Plan LoadedJob::NewPlanToRun(const std::stop_token& stop) {
+  const StudySettings study{
+      .files = LocalFileSystem(), .precedes_stream = spec_.env.mode == JobMode::kStreaming, .stop = stop};
+  return PlanBy(Resuming(), &study);
 }
 
-Plan LoadedJob::PlanBy(const std::function<Plan(Warnings&)>& make) {
-  if (std::exchange(planned_, true)) {
-    Warnings repeated;
-    return make(repeated);
-  }
+Plan LoadedJob::NewPlanToRun(const Registry& plugins, FileSystem& files, std::optional<int64_t> most_records) {
+  const StudySettings study{.files = files, .most_records = most_records};
+  return PlanBy(Afresh(plugins), &study);
+}
+
+Plan LoadedJob::PlanBy(const Planner& make, const StudySettings* study) {
+  const auto quietly = [&](const JobSpec& job, const Lessons& lessons) {
+    Warnings unheard;
+    return make(job, lessons, unheard);
+  };
+  const bool is_first = !std::exchange(planned_, true);
   Plan plan;
+  Warnings warnings;
   try {
-    plan = make(warnings_);
+    do {
+      warnings = warnings_;
+      plan = make(spec_, lessons_, warnings);
+    } while (study != nullptr && !plan.unlearnt.empty() && StudyInput(spec_, plan, quietly, *study, lessons_));
   } catch (const JobError& error) {
-    throw WrongJob(error, warnings_);
+    if (!is_first) throw;
+    throw WrongJob(error, warnings);
   }
-  LogWarnings(warnings_);
-  if (strict_ && !warnings_.all().empty()) throw JobError("--strict makes each warning above an error");
+  if (!is_first) return plan;
+  LogWarnings(warnings);
+  if (strict_ && !warnings.all().empty()) throw JobError("--strict makes each warning above an error");
+  if (study == nullptr) {
+    for (const size_t step : plan.unlearnt) {
+      LogInfo(
+          "{} learns its columns from the data, so of the steps after it only the options are checked; `etl-engine "
+          "preview` reads some rows, and checks them all",
+          plan.steps[step].label);
+    }
+  }
   return plan;
 }
 

@@ -3,10 +3,12 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "engine/plan/plan.h"
+#include "engine/runtime/study.h"
 
 namespace etl {
 
@@ -54,13 +56,22 @@ class LoadedJob {
   /// Likewise, with other plugins than the built-in ones, and as if the job had no checkpoint.
   Plan NewPlan(const Registry& plugins);
 
+  /// These first read the input if some step has yet to learn its columns. If stopped, the plan is still unlearnt.
+  Plan NewPlanToRun(const std::stop_token& stop);
+  Plan NewPlanToRun(const Registry& plugins, FileSystem& files, std::optional<int64_t> most_records);
+
  private:
-  Plan PlanBy(const std::function<Plan(Warnings&)>& make);
+  using Planner = std::function<Plan(const JobSpec&, const Lessons&, Warnings&)>;
+
+  Planner Resuming() const;
+  Planner Afresh(const Registry& plugins) const;
+  Plan PlanBy(const Planner& make, const StudySettings* study = nullptr);
 
   bool strict_;
   bool planned_ = false;
   Warnings warnings_;
   JobSpec spec_;
+  Lessons lessons_;
   FunctionCatalog functions_;
   std::unique_ptr<kafka::EmbeddedCluster> embedded_kafka_;
 };

@@ -42,6 +42,7 @@ ExitStatus Replay(const JobArguments& job_arguments, const ReplayArguments& argu
   const replay::Renames renames = ParseRenames(arguments.renames);
   LoadedJob job(job_arguments, LoadedJob::Use::kInspect);
   watch.monitor()->SetJob(job.spec().name, JobMode::kBatch);
+  if (!job.NewPlanToRun(watch.stop()).unlearnt.empty()) throw RunError("stopped before any letter was replayed");
   const auto take_survey = [&] { return replay::TakeSurvey(job.NewPlan(), arguments.stages, files, watch.stop()); };
   const replay::Survey before = take_survey();
   const auto new_plan = [&] { return replay::MakeReplayPlan(job.NewPlan(), before, renames); };

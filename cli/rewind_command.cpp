@@ -81,7 +81,7 @@ std::vector<const PlanStep*> ChooseSources(const Plan& plan, const RewindArgumen
   std::vector<const PlanStep*> chosen;
   for (const PlanStep& step : plan.steps) {
     const std::string wanted = arguments.source.value_or(step.name);
-    if (!step.source || step.only_looked_up) continue;
+    if (!step.source || step.only_looked_up || step.is_reference) continue;
     if (step.name == wanted || step.name == step.plugin + ":" + wanted) chosen.push_back(&step);
   }
   const std::string all = absl::StrJoin(checkpoint::DescribeJob(plan).sources, ", ");
@@ -173,8 +173,24 @@ class Rewind {
       }
     }
     const bool is_whole_epoch = !target_ && sources_.size() == checkpoint::DescribeJob(plan_).sources.size();
+    if (!target_) RewindLearning(retained, is_whole_epoch, next);
     state_effect_ = RewindState(plan_, arguments_, is_whole_epoch ? &retained : nullptr, next);
     return next;
+  }
+
+  /// Rows that wait lie before the positions of their epoch. From the start again, all that was learnt still holds.
+  static void RewindLearning(const Manifest& retained, bool is_whole_epoch, Manifest& next) {
+    const auto has_rows = [](const auto& learning) { return !learning.second.waiting.empty(); };
+    if (!is_whole_epoch && std::ranges::any_of(retained.learning, has_rows)) {
+      throw JobError(fmt::format(
+          "epoch {} holds rows that wait for new columns, so all sources go back to it or none; leave --source out",
+          retained.epoch));
+    }
+    if (!is_whole_epoch) return;
+    for (auto& [step, learning] : next.learning) {
+      learning.waiting.clear();
+      if (retained.learning.contains(step)) learning = retained.learning.at(step);
+    }
   }
 
   Manifest ReadRetained(Epoch epoch) const {

@@ -98,7 +98,7 @@ void PrintMove(const Plan& plan, const checkpoint::Manifest& from, const checkpo
   const Effect of_replay = plan.replays ? PrintReplayMove(from, to) : Effect();
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const PlanStep& step = plan.steps[index];
-    if (!step.source || step.only_looked_up) continue;
+    if (!step.source || step.only_looked_up || step.is_reference) continue;
     Effect effect =
         plan.replays ? of_replay : PrintSourceMove(step, PositionsOf(from, step.name), PositionsOf(to, step.name));
     effect.repeats |= reads_were_later;

@@ -115,6 +115,10 @@ ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, 
       announce(retry);
       continue;
     }
+    if (!plan.unlearnt.empty()) {
+      LogInfo("stopped while it was learning the columns of its input, before it wrote any row");
+      return HasPeriodicCheckpoints(plan) ? kSuccess : kRunFailed;
+    }
     MeetTableChanges(plan);
     const bool replays = plan.replays;
     const bool resumes_safely = ResumesSafely(plan);
@@ -153,7 +157,7 @@ ExitStatus RunCommand(const JobArguments& arguments, const WatchArguments& watch
   return watch.Run([&] {
     LoadedJob job(arguments, LoadedJob::Use::kRun);
     watch.monitor()->SetJob(job.spec().name, job.spec().env.mode);
-    return RunJob(job.spec().env, [&] { return job.NewPlan(); }, files, watch);
+    return RunJob(job.spec().env, [&] { return job.NewPlanToRun(watch.stop()); }, files, watch);
   });
 }
 

@@ -37,7 +37,10 @@ struct Shallow {
 /// Absent for an optional substitution that has no value.
 using MaybeShallow = std::optional<Shallow>;
 
-bool IsPluginSection(std::string_view key) { return key == "source" || key == "transform" || key == "sink"; }
+bool HasSourceOrSink(const Expression& root) {
+  return std::ranges::any_of(root.assignments,
+                             [](const Assignment& top) { return top.key == "source" || top.key == "sink"; });
+}
 
 class Resolver {
  public:
@@ -54,6 +57,12 @@ class Resolver {
     const Assignment* first;
     Layers layers;
   };
+
+  /// A job without a source and a sink may have the sections of SeaTunnel 1.x. In others those names are free.
+  bool IsPluginSection(std::string_view key) const {
+    if (key == "source" || key == "transform" || key == "sink") return true;
+    return (key == "input" || key == "filter" || key == "output") && !HasSourceOrSink(root_);
+  }
 
   Node Build(const Shallow& value, size_t depth) {
     const Location& where = value.head.where();
@@ -124,12 +133,27 @@ class Resolver {
           continue;
         }
         std::vector<Node::Member> members = Build(*block, 2).members();
+        if (name == "filter") KeepQueriesApart(*block, members);
         std::erase_if(members, [](const Node::Member& member) { return member.key == "plugin_name"; });
         members.insert(members.begin(), {"plugin_name", where, Node::String(plugin, where)});
         plugins.push_back(Node::Object(std::move(members), where));
       }
     }
     return Node::List(std::move(plugins), section.head.where());
+  }
+
+  /// A filter's repeated `query` blocks run one after another, so they become a list.
+  void KeepQueriesApart(const Shallow& filter, std::vector<Node::Member>& members) {
+    const auto member = std::ranges::find(members, "query", &Node::Member::key);
+    if (member == members.end() || !member->value.is_object()) return;
+    std::vector<Node> queries;
+    for (const auto& [first, layers] : KeysOf(filter)) {
+      if (first->key != member->key) continue;
+      for (const Expression* layer : layers) {
+        if (const MaybeShallow query = Evaluate(*layer)) queries.push_back(Build(*query, 3));
+      }
+    }
+    member->value = Node::List(std::move(queries), member->value.where());
   }
 
   /// Objects merge, and anything else hides what came before it, which is then never evaluated.

@@ -154,6 +154,21 @@ OptionSpec<OutputModeOptions> OutputModeSpec() {
   return spec;
 }
 
+struct ReferenceOptions {
+  bool reference = false;
+};
+
+OptionSpec<ReferenceOptions> ReferenceSpec() {
+  OptionSpec<ReferenceOptions> spec("this source", "");
+  spec.Add(
+      "reference", &ReferenceOptions::reference,
+      "Of a source in a streaming job: each run reads it whole, as a batch job would, and before the other sources. "
+      "It serves to join.");
+  return spec;
+}
+
+bool IsReference(const Node::Member& member) { return member.key == "reference"; }
+
 bool IsOfWatermark(const Node::Member& member) {
   return member.key == "watermark" || member.key.starts_with("watermark.");
 }
@@ -237,7 +252,7 @@ UnwiredStep ReadStep(StepKind kind, const Node& block, Warnings& warnings, Mista
   std::vector<Node::Member> common_members;
   std::vector<Node::Member> own_members;
   for (const Node::Member& member : block.members()) {
-    if (IsOfWatermark(member) || IsOutputMode(member)) continue;
+    if (IsOfWatermark(member) || IsOutputMode(member) || IsReference(member)) continue;
     const bool is_common = std::ranges::count(common_keys, member.key) > 0;
     // Without a plugin there are no options of its own, and any key may be the misspelt plugin_name.
     (is_common || !plugin ? common_members : own_members).push_back(member);
@@ -252,6 +267,9 @@ UnwiredStep ReadStep(StepKind kind, const Node& block, Warnings& warnings, Mista
   OutputModeOptions output;
   broken |= !mistakes.Try(
       [&] { output = OutputModeSpec().Parse(MembersOf(StepKind::kSink, IsOutputMode, kind, block), warnings); });
+  ReferenceOptions source;
+  broken |= !mistakes.Try(
+      [&] { source = ReferenceSpec().Parse(MembersOf(StepKind::kSource, IsReference, kind, block), warnings); });
   return {{.kind = kind,
            .plugin = std::move(common.plugin.value),
            .where = common.plugin.where,
@@ -260,7 +278,8 @@ UnwiredStep ReadStep(StepKind kind, const Node& block, Warnings& warnings, Mista
            .options = Node::Object(std::move(own_members), common.plugin.where),
            .broken = broken,
            .watermark = std::move(watermark),
-           .output_mode = output.mode},
+           .output_mode = output.mode,
+           .is_reference = source.reference},
           std::move(common.inputs),
           sound};
 }
@@ -356,6 +375,21 @@ std::vector<StepSpec> ReadSteps(const Node& root, Warnings& warnings, Mistakes& 
   return unwired;
 }
 
+/// Only in a streaming job does a reference differ from another source.
+void FollowReferences(JobSpec& job, Mistakes& mistakes) {
+  for (StepSpec& step : job.steps) {
+    if (!step.inputs.empty()) {
+      step.is_reference = std::ranges::all_of(step.inputs, [&](size_t input) { return job.steps[input].is_reference; });
+    }
+    step.is_reference &= job.env.mode == JobMode::kStreaming;
+    if (step.is_reference && step.kind == StepKind::kSink) {
+      mistakes.Add(step.where, fmt::format("{} would get all of its rows again in each run, since they come only from "
+                                           "a table that is read whole at each start; write those with a batch job",
+                                           step.plugin));
+    }
+  }
+}
+
 }  // namespace
 
 JobSpec ReadJob(const Node& root, const std::string& path, Warnings& warnings, Mistakes& mistakes) {
@@ -371,6 +405,7 @@ JobSpec ReadJob(const Node& root, const std::string& path, Warnings& warnings, M
   }
   job.name = job.env.job_name.empty() ? std::filesystem::path(path).stem().string() : job.env.job_name;
   job.steps = ReadSteps(root, warnings, mistakes);
+  FollowReferences(job, mistakes);
   if (env.shade == Shade::kBase64) {
     const auto decode = [&](StepSpec& step) {
       if (step.kind == StepKind::kTransform) return;
@@ -407,7 +442,7 @@ OptionsDoc EnvOptionsDoc() { return EnvSpec().Doc(); }
 
 OptionsDoc CommonOptionsDoc() {
   OptionsDoc doc = CommonSpec("Common options").Doc();
-  for (const OptionsDoc& more : {WatermarkOptionSpec().Doc(), OutputModeSpec().Doc()}) {
+  for (const OptionsDoc& more : {WatermarkOptionSpec().Doc(), ReferenceSpec().Doc(), OutputModeSpec().Doc()}) {
     doc.options.insert(doc.options.end(), more.options.begin(), more.options.end());
   }
   return doc;

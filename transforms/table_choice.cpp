@@ -122,7 +122,7 @@ Plugin<Transform> WithTableChoice(Plugin<Transform> plugin) {
                                  choice->key));
     }
     return create({context.job, step, context.input, context.functions, context.warnings, context.dead_letters,
-                   context.changes, context.all_inputs});
+                   context.changes, context.all_inputs, /*recall=*/nullptr, context.lesson});
   };
   return plugin;
 }

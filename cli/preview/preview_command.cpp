@@ -185,7 +185,7 @@ namespace etl {
 
 ExitStatus PreviewCommand(const JobArguments& arguments, const PreviewArguments& preview) {
   LoadedJob loaded(arguments, LoadedJob::Use::kRun);
-  Plan plan = loaded.NewPlan(preview::WithSourcesReadOnce(loaded.spec()));
+  Plan plan = loaded.NewPlanToRun(preview::WithSourcesReadOnce(loaded.spec()), LocalFileSystem(), preview.max_records);
   preview::Sampling sampling(plan, preview);
   if (preview.step) preview::ChooseSamples(plan, *preview.step, sampling);
   const preview::PreviewReport report(plan, sampling);

@@ -383,6 +383,7 @@ Plan ForSampling(Plan plan, Sampling& sampling) {
     if (step.source) {
       step.source = std::make_unique<SamplingSource>(std::move(step.source), index, std::move(feeds[index]), sampling);
     } else if (step.transform) {
+      step.lesson.reset();  // It shows the columns that were learnt, and learns no more.
       step.transform =
           std::make_unique<SamplingTransform>(std::move(step.transform), shown, sample_of[index], sampling);
     } else if (step.keyed) {

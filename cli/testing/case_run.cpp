@@ -177,12 +177,14 @@ void CaseRun::PlanWithReplacements(const CaseSettings& settings) {
                    fmt::format("the job has no source {}; it has {}", Excerpt(name), absl::StrJoin(sources, ", ")));
   }
   Registry plugins = BuiltinPlugins();
+  std::vector<std::string> stems;  // In the order of the plan's sinks.
   for (Plugin<Source>& plugin : plugins.sources) {
     plugin.create = [&, real = plugin](const PluginContext& context) {
-      return MakeFixtureSource(real, context, sources[&context.step - job.steps.data()], settings, folder_, files_);
+      stems.clear();  // Sources come first, and a job that learns its columns is planned several times.
+      return MakeFixtureSource(real, context, sources[&context.step - context.job.steps.data()], settings, folder_,
+                               files_);
     };
   }
-  std::vector<std::string> stems;  // In the order of the plan's sinks.
   for (Plugin<Sink>& plugin : plugins.sinks) {
     plugin.create = [&, real = plugin](const PluginContext& context) {
       const std::string table = context.all_inputs.size() > 1 ? '.' + context.input->id : "";
@@ -190,7 +192,7 @@ void CaseRun::PlanWithReplacements(const CaseSettings& settings) {
       return CreateWith(real, context, WithoutConnection(context.step), context.warnings);
     };
   }
-  plan_ = job_.NewPlan(plugins);
+  plan_ = job_.NewPlan(plugins, files_);
 
   stems = DistinctFileNames(std::move(stems));
   std::vector<std::string> ignored;

@@ -158,9 +158,9 @@ OfflineJob::OfflineJob(JobArguments arguments) {
   for (const StepSpec& step : spec().steps) CheckStandIns(step, given);
 }
 
-Plan OfflineJob::NewPlan(const Registry& plugins) {
+Plan OfflineJob::NewPlan(const Registry& plugins, FileSystem& files) {
   try {
-    return job_->NewPlan(plugins);
+    return job_->NewPlanToRun(plugins, files, std::nullopt);
   } catch (const JobError& error) {
     BlameStandIn(error);
     throw;

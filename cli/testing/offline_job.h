@@ -21,7 +21,7 @@ class OfflineJob {
 
   const JobSpec& spec() const { return job_->spec(); }
   /// As LoadedJob's.
-  Plan NewPlan(const Registry& plugins);
+  Plan NewPlan(const Registry& plugins, FileSystem& files);
 
  private:
   struct Unset {

@@ -12,7 +12,7 @@
 namespace etl {
 namespace {
 
-constexpr std::string_view kQueryKeys[] = {"query", "custom_sql", "where_condition"};
+constexpr std::string_view kQueryKeys[] = {"sql", "condition", "query", "custom_sql", "where_condition"};
 constexpr size_t kLongestShownKey = 64;
 
 /// Follows the keys and brackets of HOCON, JSON or YAML, and never gives up.

@@ -74,6 +74,17 @@ class FileEncoder {
     Member("signature", held.signature).Member("watermark", held.watermark).Member("segments", held.segments);
     writer_.EndObject();
   }
+  void Write(const WaitingRows& kept) {
+    writer_.StartObject();
+    Member("head", kept.head).Member("thread", kept.thread).Member("rows", kept.rows);
+    writer_.EndObject();
+  }
+  void Write(const Learning& learning) {
+    writer_.StartObject();
+    Member("lesson", learning.lesson).Member("next_lesson", learning.next_lesson);
+    Member("input", learning.input).Member("waiting", learning.waiting);
+    writer_.EndObject();
+  }
   template <class T>
   void Write(const std::vector<T>& list) {
     writer_.StartArray();
@@ -171,6 +182,16 @@ class FileDecoder {
     out.segments = MemberOf<std::vector<state::Segment>>(json, "segments");
     out.watermark = MemberOf<int64_t>(json, "watermark");
   }
+  void Read(Element json, WaitingRows& out) const {
+    out = {MemberOf<std::string>(json, "head"), MemberOf<int64_t>(json, "thread"), MemberOf<std::string>(json, "rows")};
+    if (out.thread < 0) Expect(simdjson::NUMBER_OUT_OF_RANGE);
+  }
+  void Read(Element json, Learning& out) const {
+    out.lesson = MemberOf<std::string>(json, "lesson");
+    out.next_lesson = MemberOf<std::string>(json, "next_lesson");
+    out.input = MemberOf<std::string>(json, "input");
+    out.waiting = MemberOf<std::vector<WaitingRows>>(json, "waiting");
+  }
   template <class T>
   void Read(Element json, std::vector<T>& out) const {
     simdjson::dom::array items;
@@ -238,6 +259,7 @@ std::string EncodeManifest(const Manifest& manifest) {
       .Member("ledger", manifest.ledger)
       .Member("operators", manifest.operators)
       .Member("event_times", manifest.event_times)
+      .Member("learning", manifest.learning)
       .Finish();
 }
 
@@ -251,7 +273,8 @@ Manifest DecodeManifest(std::string_view bytes, const std::string& path) {
           .time_ms = file.MemberSince<int64_t>(2, "time_ms"),
           .rewound = file.MemberSince<bool>(2, "rewound"),
           .operators = file.MemberSince<std::map<std::string, OperatorState>>(3, "operators"),
-          .event_times = file.MemberSince<decltype(Manifest::event_times)>(3, "event_times")};
+          .event_times = file.MemberSince<decltype(Manifest::event_times)>(3, "event_times"),
+          .learning = file.MemberSince<std::map<std::string, Learning>>(4, "learning")};
 }
 
 std::string EncodeCommit(Epoch epoch) { return FileEncoder().Member("committed", epoch).Finish(); }

@@ -15,7 +15,7 @@
 namespace etl::checkpoint {
 
 /// Every later release must read every earlier version.
-inline constexpr int kFormatVersion = 3;
+inline constexpr int kFormatVersion = 4;
 
 struct Metadata {
   std::string job_id;
@@ -60,6 +60,25 @@ struct OperatorState {
   friend bool operator==(const OperatorState&, const OperatorState&) = default;
 };
 
+/// Rows that one thread held back from a transform.
+struct WaitingRows {
+  std::string head;  // The source or operator whose thread it was.
+  int64_t thread = 0;
+  std::string rows;  // Batches as in a spool, in Base64.
+
+  friend bool operator==(const WaitingRows&, const WaitingRows&) = default;
+};
+
+/// What a transform whose columns come from the data had learnt when an epoch was decided.
+struct Learning {
+  std::string lesson;       // That of the epoch's plan.
+  std::string next_lesson;  // A wider one for the next plan, or empty.
+  std::string input;        // The columns of the rows that wait.
+  std::vector<WaitingRows> waiting;
+
+  friend bool operator==(const Learning&, const Learning&) = default;
+};
+
 /// What an epoch decided, by the stable names of the steps.
 struct Manifest {
   Epoch epoch = 0;
@@ -71,6 +90,7 @@ struct Manifest {
   bool rewound = false;                     // A rewind made it, so it stages nothing and knows no markers.
   std::map<std::string, OperatorState> operators;
   std::map<std::string, std::map<std::string, int64_t>> event_times;  // The greatest, by source and split.
+  std::map<std::string, Learning> learning;
 
   friend bool operator==(const Manifest&, const Manifest&) = default;
 };

@@ -112,13 +112,14 @@ class TableMistakes {
 class Planner {
  public:
   Planner(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings,
-          bool wrong_elsewhere, Recall recall = nullptr)
+          bool wrong_elsewhere, Recall recall = nullptr, Lessons lessons = {})
       : job_(job),
         registry_(registry),
         functions_(functions),
         warnings_(warnings),
         wrong_elsewhere_(wrong_elsewhere),
         recall_(std::move(recall)),
+        lessons_(std::move(lessons)),
         plan_{job.name, job.env, {}} {}
 
   Plan Make() && {
@@ -167,7 +168,9 @@ class Planner {
       mistakes_.Try([&] { CheckAlone(block); });
     } else {
       try {
-        planned_[index] = mistakes_.Try([&] { outputs_[index] = AddSteps(block); });
+        const size_t unlearnt = plan_.unlearnt.size();
+        planned_[index] =
+            mistakes_.Try([&] { outputs_[index] = AddSteps(block); }) && plan_.unlearnt.size() == unlearnt;
       } catch (const RunError&) {  // A server is away. The job's own mistakes come first.
         if (!failure_) failure_ = std::current_exception();
       }
@@ -211,8 +214,12 @@ class Planner {
 
   std::vector<TableFlow> AddSource(const StepSpec& block) {
     PlanStep step;
-    PluginContext context{job_, block, nullptr, functions_, warnings_};
-    if (recall_) context.recall = [&] { return recall_(StableName(step.plugin, block, /*table=*/"")); };
+    std::optional<JobSpec> as_batch;
+    if (block.is_reference) as_batch.emplace(job_).env.mode = JobMode::kBatch;
+    PluginContext context{as_batch ? *as_batch : job_, as_batch ? as_batch->steps[IndexOf(block)] : block, nullptr,
+                          functions_, warnings_};
+    if (recall_ && !block.is_reference)
+      context.recall = [&] { return recall_(StableName(step.plugin, block, /*table=*/"")); };
     step.source = Create(registry_.sources, context, step);
     const std::vector<TablePtr> tables = step.source->tables();
     std::vector<TableFlow> flows;
@@ -242,13 +249,22 @@ class Planner {
     std::vector<TableFlow> flows;
     TableMistakes of_tables;
     for (const TableInput& input : inputs) {
-      const PluginContext context{job_,          block, input.table, functions_, warnings_, /*dead_letters=*/false,
-                                  input.changes, tables};
+      PluginContext context{job_,          block, input.table, functions_, warnings_, /*dead_letters=*/false,
+                            input.changes, tables};
       const std::string table = inputs.size() > 1 ? input.table->id : "";
+      const auto lesson = lessons_.find(StableName(DocOf(block)->name, block, table));
+      if (lesson != lessons_.end()) context.lesson = lesson->second;
       of_tables.Try(table, [&] {
         if (block.kind == StepKind::kSink) return AddSink(block, table, input, tables);
         PlanStep step{.input = input.table};
         step.transform = Create(registry_.transforms, context, step);
+        if (step.transform->CreateLearner(input.table)) {
+          if (context.lesson.empty()) {
+            plan_.unlearnt.push_back(plan_.steps.size());
+          } else {
+            step.lesson = context.lesson;
+          }
+        }
         PlanStep side{.plugin = step.plugin, .input = input.table, .transform = step.transform->SideOutput()};
         step.shares_rows = side.shares_rows = side.transform != nullptr;
         AddTransform(std::move(step), block, table, input, flows);
@@ -334,7 +350,7 @@ class Planner {
     for (const TableInput& input : tables) {
       const PlanStep& from = plan_.steps[input.feeds.front().step];
       named.push_back({job_.steps[block.inputs[named.size()]].output, input.table, input.changes,
-                       from.consumers_by_table.empty() ? from.source.get() : nullptr});
+                       from.consumers_by_table.empty() ? from.source.get() : nullptr, from.is_reference});
     }
     Expansion expansion = composite.Expand(named, StrongestModeAfter(job_, IndexOf(block)));
     for (const size_t input : expansion.looked_up) looked_up_.insert(tables[input].feeds.front().step);
@@ -389,6 +405,7 @@ class Planner {
   void Append(PlanStep step, const StepSpec& block, const std::string& table, std::span<const TableFlow> feeds) {
     step.parallelism = block.parallelism.value_or(job_.env.parallelism);
     step.where = block.where;
+    step.is_reference = block.is_reference;
     step.block = IndexOf(block);
     // A block's name is taken only by its last part, so the parts before it all find the same one.
     step.name = StableName(step.plugin, block, table) + (step.part.empty() ? "" : "/" + step.part);
@@ -481,6 +498,7 @@ class Planner {
   Warnings& warnings_;
   bool wrong_elsewhere_;
   Recall recall_;
+  Lessons lessons_;
   Mistakes mistakes_;
   std::exception_ptr failure_;
   Plan plan_;
@@ -493,8 +511,8 @@ class Planner {
 }  // namespace
 
 Plan MakePlan(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings,
-              const Recall& recall, const Lessons& /*lessons*/) {
-  return Planner(job, registry, functions, warnings, /*wrong_elsewhere=*/false, recall).Make();
+              const Recall& recall, const Lessons& lessons) {
+  return Planner(job, registry, functions, warnings, /*wrong_elsewhere=*/false, recall, lessons).Make();
 }
 
 void CheckRestOfJob(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings,

@@ -40,11 +40,10 @@ struct PlanStep {
   bool yields_changes = false;
   bool only_looked_up = false;             // A source that is not started, and has no lanes.
   std::optional<WatermarkSpec> watermark;  // Of a source in a streaming job.
-  std::optional<size_t> timed_step;  // The transform whose output has that field, unless the source's does.  TablePtr
-                                     // earlier_input;  // As in SinkRun.
-  bool is_reference = false;         // As in StepSpec.
-  std::optional<std::string>
-      lesson;  // The one that a transform with a Learner was constructed with, unless it had none.
+  std::optional<size_t> timed_step;        // The transform whose output has that field, unless the source's does.
+  TablePtr earlier_input;                  // As in SinkRun.
+  bool is_reference = false;               // As in StepSpec.
+  std::optional<std::string> lesson;       // Of a transform with a Learner, unless it has yet to learn.
 };
 
 /// A job that has passed every check that needs no connection.

@@ -18,7 +18,9 @@ checkpoint::Manifest ManifestToResume(const JobSpec& job, FileSystem& files) {
   const Plan bare{job.name, job.env};
   if (!HasPeriodicCheckpoints(bare)) return {};
   try {
-    return checkpoint::Folder(files, CheckpointFolder(bare)).Peek().value_or(checkpoint::Saved()).manifest;
+    checkpoint::Saved saved = checkpoint::Folder(files, CheckpointFolder(bare)).Peek().value_or(checkpoint::Saved());
+    if (saved.metadata.finished) saved.manifest.learning.clear();
+    return saved.manifest;
   } catch (const RunError&) {
     return {};
   }
@@ -77,18 +79,24 @@ std::optional<TableChange> ChangesOfSources(const Plan& plan) {
 }  // namespace
 
 Plan MakeResumedPlan(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings,
-                     FileSystem& files) {
-  std::optional<checkpoint::Manifest> manifest;
+                     FileSystem& files, const Lessons& studied) {
+  checkpoint::Manifest manifest = ManifestToResume(job, files);
+  const bool has_pending = !checkpoint::PendingSinks(manifest).empty();
   const auto make = [&](Warnings& heard, bool before_change) {
-    return MakePlan(job, registry, functions, heard, [&](const std::string& source) {
-      if (!manifest) manifest = ManifestToResume(job, files);
-      // Rows that are left to commit have the earlier columns.
-      return Recollection{manifest->positions[source], before_change || !checkpoint::PendingSinks(*manifest).empty()};
-    });
+    before_change |= has_pending;  // Rows that are left to commit have the earlier columns.
+    Lessons lessons = studied;
+    for (const auto& [step, learning] : manifest.learning) {
+      lessons[step] = before_change || learning.next_lesson.empty() ? learning.lesson : learning.next_lesson;
+    }
+    const auto recall = [&](const std::string& source) {
+      return Recollection{manifest.positions[source], before_change};
+    };
+    return MakePlan(job, registry, functions, heard, recall, lessons);
   };
   Plan plan = make(warnings, /*before_change=*/false);
   const std::optional<TableChange> change = ChangesOfSources(plan);
-  if (!change) return plan;
+  const auto widens = [](const auto& learning) { return !learning.second.next_lesson.empty(); };
+  if (!change && std::ranges::none_of(manifest.learning, widens)) return plan;
 
   const bool reaches_sinks = [&] {
     try {
@@ -98,6 +106,12 @@ Plan MakeResumedPlan(const JobSpec& job, const Registry& registry, const Functio
       return false;  // The job has been edited to fit the new columns, so its targets are the operator's too.
     }
   }();
+  if (!change) {
+    for (PlanStep& step : plan.steps) {
+      if (step.earlier_input && !step.sink->takes_new_columns()) step.earlier_input.reset();
+    }
+    return plan;
+  }
   plan.table_changes = change->text;
   const auto is_stuck = [&](const PlanStep& step) {
     return step.earlier_input && (!step.sink->takes_new_columns() || TouchesSharedColumn(plan, step));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cassert>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "engine/plugin/text_budget.h"
@@ -31,6 +32,29 @@ void Chain::CloseWriters() {
   for (Stage& stage : stages_) stage.writer.reset();
 }
 
+void Chain::PassWaitingRows() {
+  if (std::exchange(has_passed_waiting_rows_, true)) return;
+  // The rows that have come furthest are the oldest.
+  for (Stage& stage : std::views::reverse(stages_)) {
+    if (!stage.room) continue;
+    for (const Batch& rows : stage.room->TakeRows()) {
+      Enter(*stage.account);
+      if (!Admit(stage, rows)) continue;
+      Way& way = waiting_ways_.emplace_back(*rows.origin(0).route);
+      way.route.push_back(stage.account->step().name);
+      stage.account->CountIn(rows.size());
+      Transform(stage, rows, way, {});
+    }
+  }
+  Enter(head());
+}
+
+bool Chain::Admit(Stage& stage, const Batch& rows) {
+  if (!stage.room || stage.room->Admits(rows)) return true;
+  if (stage.room->outgrown()) control().NoteOutdated();
+  return false;
+}
+
 void Chain::PassRows(const Batch& batch, Branch branch, std::string_view part) {
   wanted_part_ = part;
   const Batch rows = KeepWantedPart(batch);
@@ -40,6 +64,11 @@ void Chain::PassRows(const Batch& batch, Branch branch, std::string_view part) {
 }
 
 void Chain::PassWatermark(const Watermark& watermark) {
+  // It must not overtake rows that wait, nor the end of the input close a result without them.
+  const auto holds_rows = [](const Stage& stage) {
+    return stage.room && (!stage.room->empty() || stage.room->outgrown());
+  };
+  if (std::ranges::any_of(stages_, holds_rows)) return;
   for (Stage& stage : stages_) {
     for (KeyedSender& port : stage.ports) port.Send(watermark);
   }
@@ -71,6 +100,7 @@ void Chain::Forward(Account& from, const Batch& rows, Way& way, Branch branch) {
     Stage& stage = stages_[consumer];
     // A step behind an exchange has threads of its own, so handing it the rows is the work of the step before.
     Enter(stage.account->step(), &(stage.is_remote() ? from : *stage.account).meter().busy);
+    if (!Admit(stage, batch)) continue;
     stage.account->CountIn(batch.size());
     if (stage.writer || stage.sender) bytes = stage.account->CountValueBytes(batch, bytes);
     if (stage.transform) {
@@ -155,6 +185,7 @@ void Chain::PassBarrier(Barrier barrier, EpochReport report) {
   }
   for (Stage& stage : stages_) {
     if (stage.account != nullptr) stage.account->Close(report);
+    if (stage.room) stage.room->AddTo(report);
   }
   Report(barrier, std::move(report));
   ++epoch_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "engine/runtime/keyed_sender.h"
+#include "engine/runtime/waiting_room.h"
 #include "engine/runtime/watermark_tracker.h"
 #include "engine/runtime/worker.h"
 
@@ -22,6 +24,7 @@ class Chain : public Worker {
   struct Stage {
     Account* account = nullptr;
     std::unique_ptr<BoundTransform> transform;
+    std::unique_ptr<WaitingRoom> room;    // If its columns come from the data.
     WatermarkTracker* tracker = nullptr;  // If the transform computes the event time.
     std::optional<WriterDriver> writer;
     std::optional<ExchangeSender> sender;
@@ -42,6 +45,8 @@ class Chain : public Worker {
   /// The one that is open on this thread.
   Epoch epoch() const { return epoch_; }
 
+  /// Passes on the rows that an earlier run left waiting. It comes before the head's own rows, and may be repeated.
+  void PassWaitingRows();
   /// `part` is as SourceReader::Part.
   void PassRows(const Batch& batch, Branch branch = {}, std::string_view part = {});
   void PassWatermark(const Watermark& watermark);
@@ -59,6 +64,8 @@ class Chain : public Worker {
 
   Batch KeepWantedPart(const Batch& batch) const;
   void Forward(Account& from, const Batch& rows, Way& way, Branch branch);
+  /// Says whether the rows may enter the stage now.
+  bool Admit(Stage& stage, const Batch& rows);
   void Transform(Stage& stage, const Batch& batch, Way& way, Branch branch);
   void Reject(Stage& stage, const Batch& batch, const RowErrors& errors, const Way& way, Branch branch) const;
 
@@ -66,6 +73,8 @@ class Chain : public Worker {
   std::vector<Stage> stages_;
   Epoch epoch_;
   Way way_;
+  std::deque<Way> waiting_ways_;
+  bool has_passed_waiting_rows_ = false;
   std::string_view wanted_part_;  // Of the rows that are being passed.
 };
 

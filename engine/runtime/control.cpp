@@ -41,6 +41,17 @@ void Control::NoteFinished() {
   changed_.notify_all();
 }
 
+void Control::CountReferenceLanes(int lanes) {
+  const std::lock_guard lock(mutex_);
+  reference_lanes_ += lanes;
+  changed_.notify_all();
+}
+
+void Control::WaitForReferences(Epoch epoch, Deadline deadline) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, failed(), deadline, [&] { return due_epoch_ == epoch || may_stream(); });
+}
+
 void Control::NoteOutdated() {
   const std::lock_guard lock(mutex_);
   outdated_ = true;
@@ -52,6 +63,7 @@ void Control::Report(EpochReport report) {
   std::ranges::move(report.reads, std::back_inserter(report_.reads));
   std::ranges::move(report.writes, std::back_inserter(report_.writes));
   std::ranges::move(report.counts, std::back_inserter(report_.counts));
+  std::ranges::move(report.studies, std::back_inserter(report_.studies));
   ++reported_workers_;
   changed_.notify_all();
 }

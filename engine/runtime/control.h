@@ -41,9 +41,16 @@ struct EpochReport {
     int64_t in_transit = 0;  // Rows that were sent to an operator, less those that it took.
   };
 
+  struct Study {
+    size_t step;
+    std::string lesson;  // Empty unless the thread has met more than the plan knows.
+    checkpoint::WaitingRows waiting;
+  };
+
   std::vector<Read> reads;
   std::vector<Write> writes;
   std::vector<Count> counts;
+  std::vector<Study> studies;
 };
 
 /// Where the coordinator and the workers of a run meet. Safe on any thread; every wait ends when the job fails.
@@ -64,7 +71,13 @@ class Control {
   void WaitForBarrier(Epoch epoch, Deadline deadline);
   /// A lane has read all its input, or an operator's worker has given all its rows.
   void NoteFinished();
-  /// A source's reader needs a new plan.
+  /// So many lanes of references have begun, or with a negative number ended.
+  void CountReferenceLanes(int lanes);
+  /// Whether the other sources may begin: the references are read, and the plan has held for them.
+  bool may_stream() const { return reference_lanes_ == 0 && !outdated_; }
+  /// As WaitForBarrier, but no longer than until then.
+  void WaitForReferences(Epoch epoch, Deadline deadline);
+  /// A source's reader or a transform needs a new plan.
   void NoteOutdated();
   void Report(EpochReport report);
 
@@ -86,6 +99,7 @@ class Control {
   std::exception_ptr failure_;
   std::atomic<Epoch> due_epoch_ = 0;
   std::atomic<bool> outdated_ = false;
+  std::atomic<int> reference_lanes_ = 0;
   bool due_is_last_ = false;
   size_t finished_workers_ = 0;
   size_t reported_workers_ = 0;

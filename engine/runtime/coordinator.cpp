@@ -9,6 +9,7 @@
 #include "engine/crash_point.h"
 #include "engine/log.h"
 #include "engine/run_error.h"
+#include "engine/runtime/waiting_room.h"
 #include "engine/stamps.h"
 
 namespace etl {
@@ -76,8 +77,12 @@ void Coordinator::CloseEpoch(bool last, bool input_ended) {
   if (run_.spools && run_.spools->RemoveSpools(epoch)) TakeLateRefusals();
   run_.MeterStored();
 
+  // Rows that wait lie before the positions, and no sink has them yet.
+  const bool rows_wait =
+      std::ranges::any_of(run_.manifest.learning, [](const auto& step) { return !step.second.waiting.empty(); });
   for (const PlanStep& step : run_.plan.steps) {
-    if (step.source && !step.only_looked_up) step.source->OnCheckpoint(run_.manifest.positions[step.name], last);
+    if (step.source && !step.only_looked_up && !step.is_reference && !rows_wait)
+      step.source->OnCheckpoint(run_.manifest.positions[step.name], last);
   }
   if (std::string progress = run_.summary().ToString(); !last && progress != logged_progress_) {
     LogInfo("checkpoint {} is complete: {}", epoch, progress);
@@ -142,6 +147,7 @@ void Coordinator::Decide(Epoch epoch) {
     std::erase_if(times, [&](const auto& split) { return !split.first.empty() && !known.contains(split.first); });
   }
   if (run_.state) run_.state->Describe(manifest);
+  if (!report_.studies.empty()) manifest.learning = DescribeLearning(run_.plan, report_);
   for (auto& [sink, prepared] : report_.writes) {
     std::ranges::move(prepared.staged, std::back_inserter(manifest.staged[steps[sink].name]));
     for (const auto& [writer, marker] : prepared.markers) manifest.sinks[steps[sink].name].markers[writer] = marker;

@@ -96,13 +96,13 @@ void Dataflow::AddSinkWorkers(size_t sink, Junction& junction) {
 
 void Dataflow::AddHead(size_t head, int index, QueueBudget& budget) {
   const size_t team = budgets_.size() - (plan_.steps[head].keyed ? index : 0);
-  Draft draft{head, team, budget, std::vector<Chain::Stage>(plan_.steps.size())};
+  Draft draft{head, index, team, budget, std::vector<Chain::Stage>(plan_.steps.size())};
   draft.stages[head].account = &OpenAccount(head);
   AddStagesAfter(head, draft);
   for (size_t step = 0; step < draft.stages.size(); ++step) {
     if (draft.stages[step].account != nullptr && !draft.stages[step].is_remote()) ++step_threads_[step];
   }
-  if (plan_.steps[head].source) return AddLane(index, std::move(draft));
+  if (plan_.steps[head].source) return AddLane(std::move(draft));
   if (!run_.state) throw RunError("an operator cannot run without its state. This is a fault in etl-engine");
   const Junction& junction = junctions_.at(head);
   run_.monitor->SetQueued(head);
@@ -111,7 +111,8 @@ void Dataflow::AddHead(size_t head, int index, QueueBudget& budget) {
       std::move(draft.stages)));
 }
 
-void Dataflow::AddLane(int index, Draft draft) {
+void Dataflow::AddLane(Draft draft) {
+  const int index = draft.index;
   const PlanStep& step = plan_.steps[draft.head];
   readers_.push_back(step.source->CreateReader(index, *draft.stages[draft.head].account));
   Lane::Input input{draft.head, index, *readers_.back(), ReadPacer(plan_.env)};
@@ -132,6 +133,10 @@ void Dataflow::AddStagesAfter(size_t step, Draft& draft) {
     if (is_new && next.sink) ConnectSink(consumer, draft);
     if (is_new && next.transform) {
       stage.transform = next.transform->Bind(next.input);
+      if (plan_.unlearnt.empty() ? next.lesson.has_value() : std::ranges::count(plan_.unlearnt, consumer) > 0) {
+        stage.room =
+            std::make_unique<WaitingRoom>(plan_, consumer, plan_.steps[draft.head], draft.index, run_.manifest);
+      }
       AddStagesAfter(consumer, draft);
     }
   }

@@ -46,6 +46,7 @@ class Dataflow {
   /// A chain that is being made.
   struct Draft {
     size_t head;
+    int index;    // Among the head's threads.
     size_t team;  // As in SenderTimes.
     QueueBudget& budget;
     std::vector<Chain::Stage> stages;
@@ -56,7 +57,7 @@ class Dataflow {
   void AddInboxes(Junction& junction, int count);
   void AddSinkWorkers(size_t sink, Junction& junction);
   void AddHead(size_t head, int index, QueueBudget& budget);
-  void AddLane(int index, Draft draft);
+  void AddLane(Draft draft);
   Account& OpenAccount(size_t step);
   void AddStagesAfter(size_t step, Draft& draft);
   void ConnectSink(size_t sink, Draft& draft);

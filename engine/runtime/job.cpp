@@ -9,6 +9,7 @@
 #include "engine/crash_point.h"
 #include "engine/log.h"
 #include "engine/run_error.h"
+#include "engine/runtime/waiting_room.h"
 #include "engine/stamps.h"
 
 namespace etl {
@@ -98,6 +99,7 @@ bool Job::LoadCheckpoint() {
       for (const std::string& warning : checkpoint::CheckResumable(*saved, run_.plan, store.folder())) {
         Log(LogLevel::kWarning, warning);
       }
+      RequireRoomForWaitingRows(run_.plan, saved->manifest);
       run_.manifest = std::move(saved->manifest);
       if (run_.manifest.epoch == 0) {
         LogInfo("resuming from where the job first started, since {} holds no checkpoint yet", store.folder());
@@ -127,13 +129,15 @@ void Job::StartSources() {
     const PlanStep& step = ledger.step();
     if (!step.source || step.only_looked_up) continue;
     if (!step.watermark) run_.manifest.event_times.erase(step.name);
+    if (step.is_reference) run_.manifest.positions.erase(step.name);
     SourceRun source_run{.lanes = step.parallelism,
-                         .checkpointed = run_.store.has_value(),
+                         .checkpointed = run_.store && !step.is_reference,
                          .keep_records = run_.plan.dead_letters.has_value(),
                          .context = ledger};
     if (run_.manifest.positions.contains(step.name)) source_run.saved = run_.manifest.positions[step.name];
     Positions start = step.source->Start(source_run);
     run_.monitor->FollowSource(ledger.index(), *step.source);
+    if (step.is_reference) continue;
     checkpoint::MovePositions(run_.manifest.positions[step.name], start);
     std::erase_if(start, [](const auto& split) { return split.second.empty(); });
     if (run_.store)
@@ -212,9 +216,9 @@ void Job::RecordRecovery() {
 }
 
 void Job::RestoreState() {
-  auto operators = checkpoint::DescribeOperators(run_.plan);
-  if (operators.empty()) return;
-  run_.manifest.operators.merge(operators);
+  const auto is_operator = [](const PlanStep& step) { return step.keyed != nullptr; };
+  if (run_.plan.replays || std::ranges::none_of(run_.plan.steps, is_operator)) return;
+  run_.manifest.operators.merge(checkpoint::DescribeOperators(run_.plan));
   JobState& state = run_.state.emplace(run_.plan, run_.files, run_.store ? &*run_.store : nullptr, run_.manifest);
   state.StartRestoring(run_.errands, run_.control.failed());
   run_.errands.Await(kNever);

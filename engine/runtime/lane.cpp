@@ -8,6 +8,7 @@ namespace etl {
 Lane::Lane(Control& control, Input input, std::vector<Stage> stages, Epoch first_epoch)
     : Chain(control, input.source, std::move(stages), first_epoch), input_(std::move(input)) {
   if (input_.pacer.is_limited()) input_.reader.LimitBatch(input_.pacer.batch_rows());
+  if (head().step().is_reference) control.CountReferenceLanes(1);
 }
 
 /// A lane without splits says so before another sends a row, or chance would decide whether that row is late.
@@ -18,8 +19,12 @@ void Lane::BeforeStart() {
 void Lane::Run() {
   const std::stop_token failed = control().failed();
   const ReadPacer& pacer = input_.pacer;
+  const bool is_reference = head().step().is_reference;
+  bool may_read = is_reference;
   bool finished = false;
   while (!failed.stop_requested()) {
+    // Asked before the barrier is, so that no row comes in an earlier epoch than one of a reference.
+    may_read = may_read || control().may_stream();
     const bool may_pause = input_.reader.AtPosition();
     if (const std::optional<Barrier> barrier = may_pause ? control().DueBarrier(epoch()) : std::nullopt) {
       PassBarrier(*barrier, Snapshot());
@@ -28,7 +33,11 @@ void Lane::Run() {
     }
     const Deadline deadline = TickWriters();
     Enter(head());
-    if (finished) {
+    if (may_read) PassWaitingRows();
+    if (!may_read) {
+      const IdleScope idle;
+      control().WaitForReferences(epoch(), deadline);
+    } else if (finished) {
       const IdleScope idle;
       control().WaitForBarrier(epoch(), deadline);
     } else if (may_pause && pacer.is_limited() && Clock::now() < pacer.next_read()) {
@@ -42,6 +51,7 @@ void Lane::Run() {
         Announce({.ms = kEndOfTime});
         control().NoteFinished();
       }
+      if (is_reference) control().CountReferenceLanes(-1);
     }
   }
 }
@@ -88,6 +98,7 @@ void Lane::Announce(Watermark watermark) {
 }
 
 EpochReport Lane::Snapshot() {
+  if (head().step().is_reference) return {};
   return {
       .reads = {{input_.source, input_.reader.Snapshot(), input_.tracker ? input_.tracker->Snapshot() : EventTimes()}}};
 }

@@ -17,6 +17,7 @@ constexpr int64_t kSmallestSample = 1000;
 }  // namespace
 
 void RejectPolicy::Reject(const PlanStep& step, Epoch epoch, const Origin& origin, std::string_view cause, bool skip) {
+  if (passes_over_all_) return;
   if (dead_letters_ == nullptr && !skip && !(step.source && step.source->skips_bad_records())) {
     throw RunError(fmt::format("{}: {} rejected the row: {}", origin.Describe(), step.label, cause));
   }

@@ -19,6 +19,9 @@ class RejectPolicy {
   /// Before the first row. They must outlive the last.
   void DivertTo(DeadLetters& dead_letters) { dead_letters_ = &dead_letters; }
 
+  /// For a run that only looks at the rows. Call it before the first.
+  void PassOverAll() { passes_over_all_ = true; }
+
   /// Throws RunError if the job must end. `skip` is as in RowErrors. Safe on any thread.
   void Reject(const PlanStep& step, Epoch epoch, const Origin& origin, std::string_view cause, bool skip);
   /// The same for a row that a sink refused after its own epoch was decided. The job may no longer have that sink.
@@ -38,6 +41,7 @@ class RejectPolicy {
 
   const EnvOptions& env_;
   DeadLetters* dead_letters_ = nullptr;
+  bool passes_over_all_ = false;
   std::atomic<int64_t> rejected_ = 0;
   Sample unjudged_;
   Sample whole_run_;

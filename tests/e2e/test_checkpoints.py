@@ -48,7 +48,7 @@ def test_a_streaming_job_resumes_and_a_finished_batch_job_starts_again(engine, t
 )
 def test_the_folder_follows_the_name_and_holds_readable_json(engine, tmp_path, env, arguments, folder):
     engine.run(job(env=env), *arguments)
-    assert json.loads((tmp_path / folder / "metadata").read_text())["format"] == 3
+    assert json.loads((tmp_path / folder / "metadata").read_text())["format"] == 4
     assert "LocalFile:numbers" in json.loads((tmp_path / folder / "offsets/1").read_text())["positions"]
 
 

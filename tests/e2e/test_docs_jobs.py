@@ -78,7 +78,8 @@ BLOCKS = [
 def test_a_job_in_the_manual_is_valid(engine, tls_dir, closed_address, block):
     is_yaml = block.language == "yaml"
     is_script = "CREATE TABLE" in block.text and block.page.name == "sql-files.md"
-    text = block.text if is_script else whole_yaml_job(block) if is_yaml else whole_job(block)
+    is_whole = is_script or block.text.startswith("spark {")
+    text = block.text if is_whole else whole_yaml_job(block) if is_yaml else whole_job(block)
     job = re.sub(r"localhost(:\d+)?", closed_address, text)
     for store in ("ca.p12", "client.p12"):
         shutil.copy(tls_dir / store, engine.folder)

@@ -154,8 +154,10 @@ bool FuzzLanguages(std::string_view input) {
     return tree;
   };
   if (!IsJobText(input) || input.find("${") != std::string_view::npos) return false;
-  const std::optional<Node> job =
-      Accepted([&] { return tree_of(input, input.starts_with('{') ? "job.json" : "job.sql"); });
+  const std::optional<Node> job = Accepted([&] {
+    return tree_of(input,
+                   input.find("output {") != std::string_view::npos || input.starts_with('{') ? "job.conf" : "job.sql");
+  });
   if (!job) return false;
   RequireEqual(JobAsHocon(tree_of(JobAsYaml(*job), "job.yaml")), JobAsHocon(*job), "its YAML reads back");
   RequireEqual(JobAsHocon(tree_of(JobAsHocon(*job), "job.conf")), JobAsHocon(*job), "its HOCON reads back");

@@ -67,7 +67,7 @@ std::vector<size_t> ChooseColumns(const SinkOptions& options, const Partitioning
   if (!options.partition_fields_in_file) {
     for (const size_t column : partitioning.columns()) std::erase(columns, column);
   }
-  if (columns.empty()) {
+  if (columns.empty() && !partitioning.columns().empty()) {
     throw JobError(options.partition_by.where,
                    "partition_by leaves no column for the files; set is_partition_field_write_in_file = true");
   }

@@ -142,7 +142,7 @@ constexpr std::string_view kCommitV2 = R"({
 }
 )";
 
-// Files as format 3 has them, which is also what this release must write.
+// Files as format 3 has them.
 constexpr std::string_view kManifestV3 = R"({
   "format": 3,
   "epoch": 7,
@@ -206,6 +206,42 @@ constexpr std::string_view kCommitV3 = R"({
 }
 )";
 
+// Files as format 4 has them, which is also what this release must write.
+constexpr std::string_view kManifestV4 = R"({
+  "format": 4,
+  "epoch": 7,
+  "time_ms": 0,
+  "rewound": false,
+  "positions": {},
+  "staged": {},
+  "sinks": {},
+  "ledger": {},
+  "operators": {},
+  "event_times": {},
+  "learning": {
+    "Json:events": {
+      "lesson": "{}",
+      "next_lesson": "{\"a\":0}",
+      "input": "{content = string}",
+      "waiting": [
+        {
+          "head": "Kafka:in",
+          "thread": 1,
+          "rows": "AQI="
+        }
+      ]
+    }
+  },
+  "crc32": "cd421736"
+}
+)";
+constexpr std::string_view kCommitV4 = R"({
+  "format": 4,
+  "committed": 7,
+  "crc32": "93aa6124"
+}
+)";
+
 constexpr std::string_view kLaterFormat = R"({
   "format": 1000,
   "committed": 7,
@@ -221,7 +257,7 @@ TEST(CheckpointFormat, ReadsVersion1) {
   EXPECT_EQ(DecodeCommit(kCommitV1, "f"), 7);
 }
 
-TEST(CheckpointFormat, ReadsVersions2And3AndWritesThe3rd) {
+TEST(CheckpointFormat, ReadsVersions2And3) {
   const Metadata metadata{"00ff", true, false, {"Kafka:in"}, {"Jdbc<in"}, {{"Jdbc<in", 2}}};
   Manifest manifest{.epoch = 7,
                     .positions = {{"Kafka:in", At(13)}},
@@ -237,10 +273,18 @@ TEST(CheckpointFormat, ReadsVersions2And3AndWritesThe3rd) {
   manifest.operators["Sql/aggregate"] = {"count by id", {{"a-7-0.log", {0, 512}}}};
   manifest.event_times["Kafka:in"]["t-0"] = 1500;
   EXPECT_EQ(DecodeManifest(kManifestV3, "f"), manifest);
-  EXPECT_EQ(EncodeManifest(manifest), kManifestV3);
-  EXPECT_EQ(EncodeCommit(7), kCommitV3);
+  EXPECT_EQ(DecodeCommit(kCommitV3, "f"), 7);
+  EXPECT_EQ(DecodeManifest(EncodeManifest(manifest), "f"), manifest);
   EXPECT_EQ(DecodeMetadata(EncodeMetadata(metadata), "f"), metadata);
   EXPECT_EQ(DecodeStart(EncodeStart(At(3)), "f"), At(3));
+}
+
+TEST(CheckpointFormat, ReadsAndWritesVersion4) {
+  const Manifest manifest{
+      .epoch = 7, .learning = {{"Json:events", {"{}", R"({"a":0})", "{content = string}", {{"Kafka:in", 1, "AQI="}}}}}};
+  EXPECT_EQ(DecodeManifest(kManifestV4, "f"), manifest);
+  EXPECT_EQ(EncodeManifest(manifest), kManifestV4);
+  EXPECT_EQ(EncodeCommit(7), kCommitV4);
 }
 
 TEST(CheckpointFormat, RefusesALaterVersionAndAFileOfAnotherKind) {

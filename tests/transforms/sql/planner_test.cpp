@@ -38,7 +38,8 @@ class Planned {
         InputOf("orders", "{id = int, city = string, item = string, price = int, ts = timestamp, due = timestamp}"),
         InputOf("parcels", "{id = bigint, weight = double, ts = timestamp}"),
         InputOf("cities", "{id = int, city = string, founded = timestamp}", /*changes=*/true)};
-    expansion_ = sql::planner::PlanQuery(sql::ParseStatement(query).query, inputs, {{streaming}, mode}, functions_);
+    expansion_ = sql::planner::PlanQuery(sql::ParseStatement(query).query, inputs,
+                                         {.execution = {streaming}, .mode = mode}, functions_);
     for (const NamedInput& input : inputs) tables_.push_back(input.table);
     for (const Part& part : expansion_.parts) {
       tables_.push_back(part.keyed ? part.keyed->traits().output

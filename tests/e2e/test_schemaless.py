@@ -1,0 +1,228 @@
+"""The transforms whose columns come from the data, and Compute, which needs to know none."""
+
+import json
+import random
+
+import pytest
+
+from support import read_json_lines, write_json_lines
+from support.jdbc import jdbc_sink
+from support.kafka_sink import kafka_sink, read_records
+from support.operating import rewind
+
+LINES = "LocalFile { path = in, file_format_type = raw, plugin_output = lines }"
+JSON = "Json { replace_row = true, plugin_input = lines, plugin_output = events }"
+FILES = "LocalFile { path = out, file_format_type = json, json_omit_nulls = true, plugin_input = events }"
+STREAM = "job.mode = STREAMING, checkpoint.interval = 50"
+
+
+def job_of(transform=JSON, source=LINES, sink=FILES, env=""):
+    return f"env {{ {env} }}\nsource {{ {source} }}\ntransform {{ {transform} }}\nsink {{ {sink} }}\n"
+
+
+def from_topic(kafka, topic, start="earliest"):
+    address = f'bootstrap.servers = "{kafka.bootstrap}", topic = "{topic}", consumer.group = "{topic}"'
+    return f"Kafka {{ {address}, format = raw, start_mode = {start}, plugin_output = lines }}"
+
+
+def by_id(events):
+    return sorted(events, key=lambda event: event["id"])
+
+
+def stored(engine):
+    return by_id(read_json_lines(engine.folder / "out"))
+
+
+def run_on(engine, text, transform, **options):
+    (engine.folder / "in").write_bytes(text.encode())
+    name, settings = transform.split("{", 1)
+    return engine.run(job_of(f"{name} {{ plugin_input = lines, plugin_output = events, {settings}"), **options)
+
+
+def growing(count, seed=1):
+    """Events that now and then have a field that none before had."""
+    rng = random.Random(seed)
+    return [{"id": number, f"f{rng.randrange(1 + 8 * number // count)}": {"n": number}} for number in range(count)]
+
+
+def test_a_batch_job_learns_from_all_lanes(engine):
+    events = growing(400_000)
+    write_json_lines(engine.folder / "in", events)
+    assert "planned anew" not in engine.run(job_of(env="parallelism = 3")).stderr
+    assert stored(engine) == events
+
+
+def test_bad_json_is_a_bad_row_once(engine):
+    (engine.folder / "in").write_text('{"id":1}\n{"id":\n')
+    assert (
+        'in, line 2: Json (job.conf:3) rejected the row: column "content": not valid JSON'
+        in engine.run(job_of(), status=1).stderr
+    )
+    engine.run(job_of(env="dead_letters { LocalFile { path = bad, file_format_type = json } }"))
+    assert stored(engine) == [{"id": 1}] and len(read_json_lines(engine.folder / "bad")) == 1
+
+
+@pytest.mark.parametrize(
+    ("transform", "line"),
+    [("Json {}", lambda key: json.dumps({key: 1})), ("KeyValue {}", lambda key: key + "=1")],
+)
+def test_keys_that_are_data_are_refused(engine, transform, line):
+    text = "".join(line(f"k{number}") + "\n" for number in range(10_001))
+    assert "more than 10000 different" in run_on(engine, text, transform, status=1).stderr
+
+
+def test_deep_nesting_is_kept_as_text(engine):
+    run_on(engine, '{"id":1,"a":' + "[" * 500 + "]" * 500 + "}", "Json { replace_row = true }")
+    value, depth = stored(engine)[0]["a"], 0
+    while isinstance(value, list):
+        [value], depth = value, depth + 1
+    assert value == "[" * (500 - depth) + "]" * (500 - depth)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "rows"),
+    [
+        ('1,"a,b"\n2,,c\n', "", [{"_c0": "1", "_c1": "a,b"}, {"_c0": "2", "_c2": "c"}]),
+        (
+            "\ufeffid;N;n\r\n\r\n1;a;b\r\nID;n;n\r\n",
+            'header = true, delimiter = ";"',
+            [{"id": "1", "N1": "a", "n2": "b"}],
+        ),
+        (
+            "i,l,d,b,s\n1,1,1,true,1\n-,3000000000,0.5,FALSE,x\n",
+            'header = true, infer_types = true, null_format = "-"',
+            [{"i": 1, "l": 1, "d": 1.0, "b": True, "s": "1"}, {"l": 3000000000, "d": 0.5, "b": False, "s": "x"}],
+        ),
+    ],
+)
+def test_csv_finds_its_columns(engine, text, options, rows):
+    run_on(engine, text, f"Csv {{ {options} }}")
+    assert read_json_lines(engine.folder / "out") == rows
+
+
+def test_csv_refuses_a_header_in_another_order(engine):
+    assert "line 3" in run_on(engine, "a,b\n1,2\nb,a\n2,1\n", "Csv { header = true }", status=1).stderr
+
+
+def test_compute_reads_the_input_and_not_its_own_columns(engine):
+    options = """columns { content = "upper(content)", id = "length(content)", old = content }
+        rename { old = was }, remove = [absent]"""
+    run_on(engine, "ab\n", f"Compute {{ {options} }}")
+    assert list(stored(engine)[0].items()) == [("content", "AB"), ("id", 2), ("was", "ab")]
+
+
+def test_compute_fails_only_its_row(engine):
+    (engine.folder / "in").write_text("1\nx\n3\n")
+    compute = 'Compute { columns { id = "cast(content as int)" }, plugin_input = lines, plugin_output = events }'
+    engine.run(job_of(compute, env="dead_letters { LocalFile { path = bad, file_format_type = json } }"))
+    assert stored(engine) == [{"content": "1", "id": 1}, {"content": "3", "id": 3}]
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [
+        ("upper(contnet)", '3:99: the input has no column "contnet"'),
+        ("count(*)", "one expression"),
+        ("1), (2", "one expression"),
+    ],
+)
+def test_compute_refuses(engine, expression, message):
+    assert message in run_on(engine, "a\n", f'Compute {{ columns {{ a = 1, b = "{expression}" }} }}', status=2).stderr
+
+
+def test_new_fields_neither_lose_nor_repeat_nor_reorder_rows_of_a_plain_sink(engine, kafka):
+    source, target, untouched = kafka.create_topic(1), kafka.create_topic(1), kafka.create_topic(1)
+    sinks = kafka_sink(kafka.bootstrap, target, "json_omit_nulls = true, plugin_input = events")
+    sinks += "\n" + kafka_sink(kafka.bootstrap, untouched, "plugin_input = lines")
+    run = engine.start(job_of(source=from_topic(kafka, source), sink=sinks, env=STREAM))
+    events = growing(20_000)
+    for start in range(0, len(events), 5000):
+        kafka.produce(source, events[start : start + 5000])
+        run.wait_until(lambda start=start: kafka.end_offsets(target)[0] >= start + 5000, "the rows so far")
+    assert run.terminate().stderr.count("planned anew") >= 3
+    assert [json.loads(record.value()) for record in read_records(kafka, target)] == events
+    assert kafka.end_offsets(untouched) == {0: len(events)}
+
+
+def test_steps_in_a_row_learn_at_once(engine, kafka):
+    topic = kafka.create_topic()
+    transforms = (
+        JSON.replace("events", "outer") + "\nJson { source_field = j, plugin_input = outer, plugin_output = events }"
+    )
+    run = engine.start(job_of(transforms, from_topic(kafka, topic), env=STREAM + ", parallelism = 3"))
+    expected = []
+    for number in range(4):
+        for inner, outer in zip(growing(2000, number), reversed(growing(2000)), strict=True):
+            inner = {f"in{number}_{key}": value for key, value in inner.items()}
+            event = {f"out{number}_{key}": value for key, value in outer.items()} | {
+                "id": len(expected),
+                "j": json.dumps(inner),
+            }
+            expected.append((event, event | inner))
+        kafka.produce(topic, [event for event, _ in expected[-2000:]])
+        run.wait_until(lambda: len(stored(engine)) >= len(expected), "the rows so far")
+    run.terminate()
+    assert stored(engine) == [whole for _, whole in expected]
+
+
+@pytest.mark.parametrize("point", ["epoch-prepared", "epoch-decided", "sinks-committed", "commit-recorded"])
+@pytest.mark.parametrize("nth", [1, 2])
+def test_rows_that_wait_survive_a_crash(faulty, kafka, postgres, point, nth):
+    """With no interval to speak of, each checkpoint is one at which rows wait."""
+    topic, table = kafka.create_topic(2), postgres.table_name()
+    sink = jdbc_sink(postgres, table, is_exactly_once=True, plugin_input="events")
+
+    def job(env):
+        return job_of(source=from_topic(kafka, topic), sink=sink, env=env)
+
+    kafka.produce(topic, [{"id": 0}])
+    run = faulty.start(job(STREAM + ", parallelism = 2"))
+    run.wait_until(lambda: postgres.has_table(table) and postgres.count(table) == 1, "the first row")
+    run.terminate()
+
+    kafka.produce(topic, [{"id": number, **({"a": 1} if number > 5000 else {})} for number in range(1, 10_000)])
+    slow = job("job.mode = STREAMING, checkpoint.interval = 3600000, parallelism = 2")
+    if nth == 2:
+        faulty.crash(slow, "epoch-decided")
+        kafka.produce(topic, [{"id": 10_000, "b": "x"}])
+    faulty.crash(slow, point)
+
+    count = 9_999 + nth
+    run = faulty.start(job(STREAM))
+    run.wait_until(lambda: postgres.count(table) >= count, "all rows")
+    run.terminate()
+    assert postgres.rows(table, "id, a") == [(number, 1 if 5000 < number < 10_000 else None) for number in range(count)]
+
+
+def test_a_job_that_starts_at_the_end_keeps_the_rows_that_it_learns_from(engine, kafka):
+    topic = kafka.create_topic(1)
+    kafka.produce(topic, [{"id": 0}])
+    job = job_of(source=from_topic(kafka, topic, "latest"), env=STREAM)
+    run = engine.start(job)
+    run.wait_until((engine.folder / ".etl-engine/job/metadata").exists, "the start to be stored")
+    assert "before it wrote any row" in run.terminate().stderr
+    kafka.produce(topic, [{"id": 1}])
+    run = engine.start(job)
+    run.wait_until(lambda: stored(engine), "the row")
+    run.terminate()
+    assert stored(engine) == [{"id": 1}]
+
+
+def test_state_whose_type_widens_stops_the_job_until_it_is_built_anew(engine, kafka):
+    topic = kafka.create_topic(1)
+    total = 'Sql { query = "select sum(n) as total from events", plugin_input = events, plugin_output = totals }'
+    job = job_of(JSON + "\n" + total, from_topic(kafka, topic), "Console { plugin_input = totals }", STREAM)
+    kafka.produce(topic, [{"n": 1}])
+    run = engine.start(job)
+    run.wait_for_log("checkpoint 1 is complete")
+    kafka.produce(topic, [{"n": 0.5}])
+    assert "rewind --to-epoch 0" in run.wait(status=1).stderr
+    rewind(engine, job, "--to-epoch", "0")
+    run = engine.start(job)
+    run.wait_until(lambda: ": 1.5" in run.stdout, "the sum")
+    assert ": 2.0" not in run.terminate().stdout
+
+
+def test_a_sink_of_only_a_reference_is_refused(engine):
+    job = job_of(source=LINES.replace("}", ", reference = true }"), env=STREAM)
+    assert "would get all of its rows again in each run" in engine.run(job, status=2).stderr
