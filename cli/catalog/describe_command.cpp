@@ -41,6 +41,7 @@ std::vector<Block> AllBlocks() {
     if (kind == StepKind::kSink) leave_out("plugin_output");
     if (kind == StepKind::kSink) leave_out("watermark.");
     if (kind != StepKind::kSink) leave_out("output_mode");
+    if (kind != StepKind::kSource) leave_out("reference");
     if (kind == StepKind::kTransform) block.shared.insert(block.shared.end(), table_choice.begin(), table_choice.end());
     blocks.push_back(std::move(block));
   }

@@ -180,7 +180,10 @@ void CaseRun::PlanWithReplacements(const CaseSettings& settings) {
   std::vector<std::string> stems;  // In the order of the plan's sinks.
   for (Plugin<Source>& plugin : plugins.sources) {
     plugin.create = [&, real = plugin](const PluginContext& context) {
-      stems.clear();  // Sources come first, and a job that learns its columns is planned several times.
+      if (&context.step == context.job.steps.data()) {  // A job that learns its columns is planned several times.
+        stems.clear();
+        folder_ = CaseFolder(folder_.path());
+      }
       return MakeFixtureSource(real, context, sources[&context.step - context.job.steps.data()], settings, folder_,
                                files_);
     };

@@ -34,7 +34,7 @@ def test_every_function_and_format_is_listed(engine):
     dialects = re.split(r"## \w+'s functions", (REFERENCE / "functions.md").read_text())
     functions = [name for text in dialects for name in sorted(re.findall(r"^\| `(\w+)", text, re.MULTILINE))]
     assert listed(engine, "Function") == [*functions, "QDMX"]
-    assert "in Flink's dialect" in show(engine, "describe", "to_timestamp_ltz")
+    assert "in Flink's dialect" in show(engine, "describe", "convert_tz")
     choices = re.search(r"`format` .*One of (.*?)\.", (REFERENCE / "sources.md").read_text())[1]
     assert listed(engine, "formats") == re.findall(r"\w+", choices)
     assert re.findall(r"^\w+$", show(engine, "list"), re.MULTILINE) == [
