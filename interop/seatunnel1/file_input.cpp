@@ -127,6 +127,7 @@ std::vector<Block> WithEvents(Block source, const Serializer& serializer, SparkO
   std::vector<Block> steps{std::move(source)};
   if (serializer.format == Format::kJson) steps.push_back(JsonEvents(serializer.where));
   if (serializer.format == Format::kCsv) steps.push_back(CsvEvents(options, serializer.where));
+  if (steps.size() > 1) steps.back().SetFlag("keep_other_columns", true);  // Those of the `name=value` folders.
   options.WarnOfRest(job.warnings);
   return steps;
 }

@@ -23,6 +23,7 @@ namespace {
 struct CsvOptions : DelimitedOptions {
   Located<std::string> source{"content"};
   bool header = false;
+  bool keeps_others = false;
   bool infers_types = false;
 };
 
@@ -186,7 +187,11 @@ class BoundCsv final : public BoundTransform {
   BoundCsv(const CsvOptions& options, const Table& input, const Layout& layout, bool may_grow)
       : source_(input, options.source),
         reader_(options),
-        placement_(input, FieldsOf(layout, reader_), {.replaces_row = true, .may_grow = may_grow}),
+        placement_(input, FieldsOf(layout, reader_),
+                   {.replaces_row = true,
+                    .may_grow = may_grow,
+                    .replaces_only_source = options.keeps_others,
+                    .source = options.source.value}),
         fields_(placement_.row_type()) {}
 
   TablePtr output() const override { return placement_.output(); }
@@ -265,6 +270,7 @@ Plugin<Transform> CsvPlugin() {
   spec.Add("header", &O::header,
            "The first line names the columns, and gives no row wherever it comes. Otherwise they are `_c0`, `_c1` and "
            "so on.");
+  spec.Add("keep_other_columns", &O::keeps_others, "Drops only `source_field`. The other columns come last.");
   spec.Add("infer_types", &O::infers_types, "Makes int, bigint, double and boolean columns where all values allow it.");
   spec.Add("delimiter", &DelimitedOptions::field_delimiter, "What separates the fields; by default a comma.");
   spec.Add("quote_char", &DelimitedOptions::quote_char, "The character that encloses a field.");

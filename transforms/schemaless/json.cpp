@@ -25,6 +25,7 @@ struct JsonOptions {
   Located<std::string> source{"content"};
   std::optional<std::string> target;
   bool replaces_row = false;
+  bool keeps_others = false;
   BadJson bad_json = BadJson::kFail;
   std::optional<Located<std::string>> sample;
 
@@ -82,7 +83,8 @@ class BoundJson final : public BoundTransform {
   BoundJson(JsonOptions options, const Table& input, const std::vector<Field>& fields, bool may_grow)
       : options_(std::move(options)),
         source_(input, options_.source),
-        placement_(input, fields, {options_.target, options_.replaces_row, may_grow}),
+        placement_(input, fields,
+                   {options_.target, options_.replaces_row, may_grow, options_.keeps_others, options_.source.value}),
         decoder_(std::make_shared<const Table>(Table{.columns = fields}), FieldUse::Whole()) {}
 
   TablePtr output() const override { return placement_.output(); }
@@ -219,6 +221,8 @@ Plugin<Transform> JsonPlugin() {
   spec.Add("target_field", &O::target, "Makes one nested column of that name, in place of one for each field.");
   spec.Add("replace_row", &O::replaces_row,
            "Drops the input's columns. A blank text then gives no row, and an array of objects one for each.");
+  spec.Add("keep_other_columns", &O::keeps_others,
+           "With `replace_row`: drops only `source_field`. The other columns come last.");
   spec.Add("bad_json", &O::bad_json,
            "With `keep`, a text that is no JSON object gives nulls, or with `replace_row` the field `_corrupt_record`, "
            "or with a `sample` too is skipped. With `fail` it is a bad row.")

@@ -74,6 +74,13 @@ Placement::Placement(const Table& input, std::vector<Field> fields, const Destin
       output.unique_keys.clear();
     }
   }
+  for (size_t from = 0; from < input.columns.size() && !keeps_row_ && destination.replaces_only_source; ++from) {
+    const Field& column = input.columns[from];
+    if (EqualsIgnoringCase(column.name, destination.source)) continue;
+    const size_t to = FindFieldInAnyCase(output.columns, column.name).value_or(output.columns.size());
+    (to < output.columns.size() ? output.columns[to] : output.columns.emplace_back()) = column;
+    carried_.emplace_back(from, to);
+  }
   output_ = std::make_shared<const Table>(std::move(output));
 }
 
@@ -84,6 +91,7 @@ Batch Placement::Put(const Batch& input, const ColumnPtr& fields) const {
     columns[targets_[field]] = nests_ ? fields : fields->child(field);
   }
   if (nests_ && row_type_.children().empty()) columns[targets_.front()] = NullColumn(TypeId::kString, input.size());
+  for (const auto& [from, to] : carried_) columns[to] = input.columns()[from];
   return input.WithColumns(output_, std::move(columns));
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/plugin/registry.h"
@@ -37,6 +38,8 @@ struct Destination {
   std::optional<std::string> nested_in;  // They are the members of this column.
   bool replaces_row = false;             // The input's columns go.
   bool may_grow = false;                 // A later plan may have more of them.
+  bool replaces_only_source = false;     // With replaces_row: the other columns follow the new ones, and outrank them.
+  std::string source;
 };
 
 /// Whether a step of that block may meet more fields while the job runs.
@@ -59,6 +62,7 @@ class Placement {
   bool nests_;
   bool keeps_row_;
   std::vector<size_t> targets_;
+  std::vector<std::pair<size_t, size_t>> carried_;  // From the input to the output, though the row is replaced.
   TablePtr output_;
 };
 
