@@ -37,6 +37,7 @@ struct EnvOptions {
   std::optional<std::string> state_spill_path;
   std::optional<int64_t> state_ttl_ms;
   bool rejects_late_rows = false;  ///< They go to the dead letters, and are not only counted.
+  bool joins_group = false;        ///< Processes share the partitions through Kafka's consumer group.
 };
 
 /// The `watermark` of a source, or of a transform that computes the time.
