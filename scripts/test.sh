@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# ./dev test [--sanitize[=asan|tsan]] [PYTEST_ARG...]
+# ./dev test [--all] [--sanitize[=asan|tsan]] [PYTEST_ARG...]
 source "$(dirname "$0")/common.sh"
 
 presets=(developer)
 pytest_arguments=()
 for argument; do
   case $argument in
+    --all) export ETL_ALL_TESTS=1 ;;
     --sanitize) presets=(asan tsan) ;;
     --sanitize=asan | --sanitize=tsan) presets=("${argument#*=}") ;;
     --sanitize=*) die "--sanitize takes asan or tsan" ;;

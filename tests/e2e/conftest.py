@@ -16,6 +16,13 @@ from support.servers import has_real_mysql
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(config, items):
+    """Leaves the slow tests out, unless `--all` has set ETL_ALL_TESTS."""
+    if not os.environ.get("ETL_ALL_TESTS"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
 @pytest.fixture
 def cleanup():
     """Closes a test's things: first its engines, which may be holding a lock on its tables, and then all the others."""
