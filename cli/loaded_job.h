@@ -48,6 +48,8 @@ class LoadedJob {
   ~LoadedJob();
 
   const JobSpec& spec() const { return spec_; }
+  const Node& tree() const { return tree_; }
+  const FunctionCatalog& functions() const { return functions_; }
 
   /// Plans the job anew, since a plan serves one run. The first call logs the warnings, and applies --strict.
   /// Throws JobError.
@@ -70,6 +72,7 @@ class LoadedJob {
   bool strict_;
   bool planned_ = false;
   Warnings warnings_;
+  Node tree_;
   JobSpec spec_;
   Lessons lessons_;
   FunctionCatalog functions_;
