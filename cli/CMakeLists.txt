@@ -13,6 +13,7 @@ etl_add_library(
           connect_check.cpp
           convert_command.cpp
           diagnostics.cpp
+          flink_command.cpp
           http/address.cpp
           http/figures.cpp
           http/listener.cpp

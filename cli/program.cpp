@@ -18,6 +18,7 @@
 #include "cli/check_command.h"
 #include "cli/convert_command.h"
 #include "cli/diagnostics.h"
+#include "cli/flink_command.h"
 #include "cli/infer/infer_command.h"
 #include "cli/new_udf/new_udf_command.h"
 #include "cli/preview/commands.h"
@@ -110,6 +111,25 @@ void DeclareWatchOptions(CLI::App& app, WatchArguments& arguments) {
       ->option_text("[HOST:]PORT");
 }
 
+void DeclareJavaOptions(CLI::App& app, FlinkArguments& arguments) {
+  AddRepeated(app, "--java-udf", arguments.java_udfs, "On Flink, this class stands for the UDF; may be repeated")
+      ->option_text("NAME=CLASS");
+  AddRepeated(app, "--jar", arguments.jars, "A jar with such classes, as the gateway finds it; may be repeated")
+      ->option_text("URI");
+}
+
+void DeclareFlinkOptions(CLI::App& app, std::string& engine, FlinkArguments& arguments) {
+  app.add_option("--engine", engine, "With flink, the job runs on a cluster of Apache Flink")
+      ->option_text("local|flink")
+      ->transform(CLI::IsMember({"local", "flink"}, CLI::ignore_case));
+  app.add_option("--gateway", arguments.gateway, "The address of Flink's SQL Gateway")->option_text("URL");
+  app.add_option("--savepoint-dir", arguments.savepoint_folder, "Where Flink puts the savepoint of a stop")
+      ->option_text("URI");
+  app.add_option("--from-savepoint", arguments.savepoint, "The savepoint from which Flink starts the job")
+      ->option_text("URI");
+  DeclareJavaOptions(app, arguments);
+}
+
 void DeclareRewindOptions(CLI::App& app, RewindArguments& arguments) {
   app.add_flag("--to-earliest", arguments.earliest, "To the first record that the input still has");
   app.add_flag("--to-latest", arguments.latest, "To the input's present end");
@@ -147,6 +167,7 @@ class CommandLine {
     DeclareWatchOptions(app_, watch_);
     app_.add_flag("--check", check_, "Check the job, print its guarantees and whether it can resume, and exit");
     app_.add_flag("--connect", connect_, "With --check: also try servers, logins, topics, tables and folders");
+    DeclareFlinkOptions(app_, engine_, flink_);
     AddPreviewCommands();
     AddCatalogCommands();
     AddCheckpointCommands();
@@ -165,6 +186,7 @@ class CommandLine {
       return app_.exit(error) == 0 ? kSuccess : kJobIsWrong;
     }
     if (command_) return command_();
+    if (engine_ == "flink") return RunOnFlinkCommand(job_, flink_, check_);
     return check_ ? CheckCommand(job_, connect_, files_) : RunCommand(job_, watch_, files_);
   }
 
@@ -207,11 +229,13 @@ class CommandLine {
     AddCount(preview, "--max-records", preview_.max_records, INT64_MAX,
              "Read no more of a source's table than this; by default 100000");
     AddCount(preview, "--max-seconds", preview_.max_seconds, 86'400, "Read for no longer than this; by default 5");
-    AddCommand(app_, "explain", "Print the job's plan with its schemas",
-               [this] { return ExplainCommand(job_, explain_); })
-        .add_option("--format", explain_.format, "Text for a terminal, or a Mermaid diagram")
-        ->option_text("text|mermaid")
-        ->transform(CLI::IsMember({"text", "mermaid"}, CLI::ignore_case));
+    CLI::App& explain = AddCommand(app_, "explain", "Print the job's plan with its schemas", [this] {
+      return explain_.format == "flink-sql" ? PrintFlinkSqlCommand(job_, flink_) : ExplainCommand(job_, explain_);
+    });
+    explain.add_option("--format", explain_.format, "Text for a terminal, a Mermaid diagram, or the job as Flink SQL")
+        ->option_text("text|mermaid|flink-sql")
+        ->transform(CLI::IsMember({"text", "mermaid", "flink-sql"}, CLI::ignore_case));
+    DeclareJavaOptions(explain, flink_);
   }
 
   void AddCatalogCommands() {
@@ -315,6 +339,18 @@ class CommandLine {
       if (watch_.http_address) throw CLI::ValidationError("--http", "only a run or a replay is served");
     }
     if (check_ && command_) throw CLI::ValidationError("--check", "it does not go with a subcommand");
+    ValidateFlinkOptions();
+  }
+
+  void ValidateFlinkOptions() const {
+    if (engine_ == "flink" && command_) throw CLI::ValidationError("--engine", "it does not go with a subcommand");
+    for (const char* option : {"--gateway", "--savepoint-dir", "--from-savepoint", "--java-udf", "--jar"}) {
+      if (engine_ != "flink" && app_.count(option) > 0) throw CLI::ValidationError(option, "it needs --engine flink");
+    }
+    for (const char* option : {"--connect", "--summary", "--http"}) {
+      if (engine_ == "flink" && app_.count(option) > 0)
+        throw CLI::ValidationError(option, "it is not for a job on Flink");
+    }
   }
 
   FileSystem& files_;
@@ -322,6 +358,8 @@ class CommandLine {
   JobArguments job_;
   bool check_ = false;
   bool connect_ = false;
+  std::string engine_;
+  FlinkArguments flink_;
   PreviewArguments preview_;
   ExplainArguments explain_;
   std::string subject_;   // Of list or describe.

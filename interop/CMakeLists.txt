@@ -1,9 +1,29 @@
 find_package(absl REQUIRED)
+find_package(CURL REQUIRED)
 
 etl_add_library(
   etl_interop
   SOURCES job_tree.cpp
           tree_text.cpp
+          flink/block_options.cpp
+          flink/casts.cpp
+          flink/connections.cpp
+          flink/date_functions.cpp
+          flink/expressions.cpp
+          flink/functions.cpp
+          flink/gateway.cpp
+          flink/input_formats.cpp
+          flink/json_path.cpp
+          flink/patterns.cpp
+          flink/queries.cpp
+          flink/relations.cpp
+          flink/script.cpp
+          flink/sinks.cpp
+          flink/sources.cpp
+          flink/sql_text.cpp
+          flink/submission.cpp
+          flink/transforms.cpp
+          flink/translation.cpp
           inlong/expressions.cpp
           inlong/fields.cpp
           inlong/group.cpp
@@ -32,5 +52,5 @@ etl_add_library(
           sql_file/table_options.cpp
           sql_file/translation.cpp
   PUBLIC etl_engine
-  PRIVATE etl_transforms absl::strings absl::time)
+  PRIVATE etl_transforms absl::strings absl::time CURL::libcurl)
 etl_compile_by_folder(etl_interop)

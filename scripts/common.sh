@@ -64,6 +64,12 @@ fill_cache() {
   ) 9>"$folder.lock"
 }
 
+# download_jars POM FOLDER [MAVEN_ARGUMENT...]
+download_jars() {
+  mvn --batch-mode --quiet --strict-checksums --file "$1" -DoutputDirectory="$2" "${@:3}" \
+    org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
+}
+
 create_venv() {
   say "installing the Python tools"
   PATH=/usr/bin:$PATH python3 -m venv "$1" && "$1/bin/pip" install --quiet --requirement scripts/requirements.txt

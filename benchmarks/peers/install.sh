@@ -5,8 +5,7 @@ download_peer() {
   local list=$1 home=$2
   say "downloading what $list names"
   if [[ $list == *.xml ]]; then
-    mvn --batch-mode --quiet --strict-checksums --file "$list" -DoutputDirectory="$home" -DincludeScope=runtime \
-      org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
+    download_jars "$list" "$home" -DincludeScope=runtime
   else
     pip install --quiet --target "$home" --requirement "$list"
   fi

@@ -13,8 +13,7 @@ install_kafka() { install_packages broker && fill_cache "$KAFKA_JARS" download_k
 
 download_kafka() {
   say "downloading Kafka"
-  mvn --batch-mode --quiet --strict-checksums --file "$KAFKA_POM" -DoutputDirectory="$KAFKA_JARS" \
-    -Dkafka.version="$KAFKA_VERSION" org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
+  download_jars "$KAFKA_POM" "$KAFKA_JARS" -Dkafka.version="$KAFKA_VERSION"
 }
 
 # Prints the export line of that library's folder, or nothing without micromamba.

@@ -1,0 +1,149 @@
+#include "interop/flink/casts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "transforms/sql/functions/builtin.h"
+#include "transforms/sql/functions/operators.h"
+
+namespace etl::flink {
+namespace {
+
+using enum TypeId;
+
+// These bring each spelling of docs/types.md to the one that Flink's CAST reads.
+constexpr std::string_view kDashedDate =
+    R"(REGEXP_REPLACE(TRIM(@0), '[/年月]|(?<=^\d{4}|^\d{4}\.\d{1,2})\.|(?<=^\d{4})(?=\d{4})|(?<=^\d{6})(?=\d\d)', '-'))";
+constexpr std::string_view kSpacedTime = R"(REGEXP_REPLACE(@0, '日[ T]?|T|(?<=^\d{4}-\d\d-\d\d)(?=\d{6})', ' '))";
+constexpr std::string_view kColonTime =
+    R"(REGEXP_REPLACE(REGEXP_REPLACE(@0, '[时分]|(?<= \d\d)(?=\d{4})|(?<= \d{4})(?=\d\d)', ':'), )"
+    R"('秒|Z| $|(?<=:\d\d|\.\d{1,9})[+-]\d\d:?\d\d$', ''))";
+constexpr std::string_view kWithSeconds = R"(REGEXP_REPLACE(@0, '(?<=(^| )\d{1,2}:\d\d)$', ':00'))";
+constexpr std::string_view kOffset =
+    R"(CAST(COALESCE(REPLACE(REGEXP_EXTRACT(@0, '(?<=:\d\d|\.\d{1,9})[+-]\d\d:?\d\d$', 0), ':', ''), '0') AS INT))";
+
+std::string ParseTimestamp(const std::string& text, const std::string& cast) {
+  const std::string usual = Fill(kWithSeconds, {Fill(kColonTime, {Fill(kSpacedTime, {Fill(kDashedDate, {text})})})});
+  // The first way is quick, and reads what most data has.
+  return Fill(
+      "COALESCE(TRY_CAST(REPLACE(@0, 'T', ' ') AS TIMESTAMP(9)), "
+      "@1(@2 AS TIMESTAMP(9)) - (@3 / 100 * 60 + MOD(@3, 100)) * INTERVAL '1' MINUTE)",
+      {text, cast, usual, Fill(kOffset, {text})});
+}
+
+/// Flink's TIME would drop a fraction without a word.
+std::string WholeSeconds(const std::string& text) {
+  return Fill(R"(CASE WHEN REGEXP(@0, '\.\d*[1-9]') THEN @1 ELSE @0 END)",
+              {text, Failure("a time has whole seconds on Flink", text, kString)});
+}
+
+Value Parse(const Value& text, const Type& type, sql::Dialect dialect, bool or_null) {
+  const std::string cast = or_null ? "TRY_CAST" : "CAST";
+  std::string usual = text.sql;
+  if (type == kTimestamp) return {ParseTimestamp(text.sql, cast), type};
+  if (type == kDate) {
+    usual = Fill(R"(REGEXP_REPLACE(@0, '[日 T].*', ''))", {Fill(kDashedDate, {usual})});
+  } else if (type == kTime) {
+    usual = WholeSeconds(Fill(kWithSeconds, {Fill(kColonTime, {"TRIM(" + usual + ')'})}));
+  } else if (type == kBoolean) {
+    usual = or_null ? Fill("REGEXP_EXTRACT(TRIM(@0), '(?i)^(true|false|1|0)$', 0)", {usual}) : "TRIM(" + usual + ')';
+  } else if (type.IsInteger() && or_null && !IsFlinks(dialect)) {
+    usual = Fill(R"(REGEXP_EXTRACT(@0, '^\s*([+-]?\d+)(\.0*)?\s*$', 1))", {usual});  // Flink would cut a fraction off.
+  } else if (type.id() == kDecimal) {
+    usual = "TRIM(" + usual + ')';
+  }
+  return {fmt::format("{}({} AS {})", cast, usual, TypeName(type)), type};
+}
+
+bool HasFlinksText(const Type& type) { return type == kString || type.IsNumeric() || type == kDate; }
+
+std::string RowText(const Value& row) {
+  std::vector<std::string> members;
+  for (const Field& member : row.type.children()) {
+    const Value text = Convert({row.Atom() + '.' + Quoted(member.name), member.type}, kString);
+    members.push_back("COALESCE(" + text.sql + ", 'null')");
+  }
+  return Fill("CASE WHEN @0 IS NOT NULL THEN CONCAT('SeaTunnelRow{tableId=, kind=+I, fields=[', @1, ']}') END",
+              {row.Atom(), "CONCAT_WS(', ', " + Joined(members) + ')'});
+}
+
+std::string TextOf(const Value& value, bool is_flinks) {
+  const Type& type = value.type;
+  const std::string cast = PlainCast(value.sql, kString).sql;
+  if (HasFlinksText(type)) return cast;
+  if (type == kBoolean) return is_flinks ? cast : "LOWER(" + cast + ')';
+  if (type == kTime) return is_flinks ? cast : Fill("REGEXP_REPLACE(@0, ':00$', '')", {cast});
+  if (type == kTimestamp) {
+    return Fill(is_flinks ? "REGEXP_REPLACE(DATE_FORMAT(@0, 'yyyy-MM-dd HH:mm:ss.SSSSSSSSS'), '(000){1,2}$', '')"
+                          : R"(REGEXP_REPLACE(DATE_FORMAT(@0, 'yyyy-MM-dd''T''HH:mm:ss.SSSSSSSSS'), )"
+                            R"('((:00)?\.0{9}|(000){1,2})$', ''))",
+                {value.sql});
+  }
+  if (type == kBytes && is_flinks) return "DECODE(" + value.sql + ", 'UTF-8')";
+  if (type.id() == kRow) return RowText(value);
+  if (type.id() == kArray && HasFlinksText(type.children()[0].type)) {
+    return Fill("CONCAT('[', ARRAY_JOIN(CAST(@0 AS ARRAY<STRING>), ', ', 'null'), ']')", {value.sql});
+  }
+  throw Unsupported("the text of a value of type " + type.ToString());
+}
+
+/// Whether Flink's CAST gives what ours does, for each value that ours takes.
+bool CastsAlike(const Type& from, const Type& to) {
+  if (from == to || from == kNull) return true;
+  if (from.IsNested() && from.id() == to.id() && from.id() != kRow) {
+    return std::ranges::equal(from.children(), to.children(), CastsAlike, &Field::type, &Field::type);
+  }
+  if (to == kString) return HasFlinksText(from);
+  if (from == kString) return to.IsNumeric() || to == kBoolean;
+  return (from.IsNumeric() && to.IsNumeric()) || (from == kBoolean && to.IsInteger()) ||
+         (from.IsInteger() && to == kBoolean) || (from == kDate && to == kTimestamp) ||
+         (from == kTimestamp && to == kDate);
+}
+
+}  // namespace
+
+Value PlainCast(const std::string& sql, const Type& type) {
+  return {fmt::format("CAST({} AS {})", sql, TypeName(type)), type};
+}
+
+Value Convert(const Value& value, const Type& type, sql::Dialect dialect, bool or_null) {
+  const Type& from = value.type;
+  if (from == type) return value;
+  if (from == kNull) return Literal(NullColumn(type, 1));
+  if (value.constant && !type.IsNested()) {
+    RowErrors errors;
+    const auto cast = (IsFlinks(dialect) ? sql::BindFlinkCast : sql::BindCast)(from, type);
+    const ColumnPtr folded = cast ? cast->Call({&value.constant, 1}, 1, errors) : nullptr;
+    if (folded && errors.empty()) return Literal(folded);
+  }
+  if (from.IsJson() || type.IsJson()) throw Unsupported("the type json");
+  if (type == kString) return {TextOf(value, IsFlinks(dialect)), type};
+  if (type == kBytes) return {"ENCODE(" + Convert(value, kString, dialect).sql + ", 'UTF-8')", type};
+  if (from == kString && !type.IsNested()) return Parse(value, type, dialect, or_null);
+  // Flink would wrap a number around, and not give null.
+  if (or_null && !(type.IsFloating() || type.id() == kDecimal || (from.IsInteger() && type.id() > from.id()))) {
+    throw Unsupported(fmt::format("TRY_CAST from {} to {}", from.ToString(), type.ToString()));
+  }
+  if (from == kTimestamp && type == kTime) {
+    return PlainCast(WholeSeconds("DATE_FORMAT(" + value.sql + ", 'HH:mm:ss.SSSSSSSSS')"), type);
+  }
+  if (from.IsInteger() && type == kDate) return Parse(PlainCast(value.sql, kString), type, dialect, or_null);
+  if (from.IsInteger() && type == kTime) {
+    return PlainCast(Fill(R"(REGEXP_REPLACE(LPAD(CAST(@0 AS STRING), 6, '0'), '(?<=^\d\d|^\d{4})', ':'))", {value.sql}),
+                     type);
+  }
+  if (from.IsInteger() && type == kTimestamp) return PlainCast("TO_TIMESTAMP_LTZ(" + value.sql + ", 3)", type);
+  // A float counts as its shortest spelling.
+  if (from == kFloat && type.id() == kDecimal) return PlainCast(PlainCast(value.sql, kString).sql, type);
+  if (CastsAlike(from, type)) return PlainCast(value.sql, type);
+  throw Unsupported(fmt::format("a cast from {} to {}", from.ToString(), type.ToString()));
+}
+
+std::string AsWindowTime(const Value& time) {
+  if (time.type == kTimestamp) return "CAST(" + time.sql + " AS TIMESTAMP(3))";
+  return Fill("CAST(TIMESTAMP '1970-01-01 00:00:00.000' + @0 * INTERVAL '0.001' SECOND AS TIMESTAMP(3))",
+              {time.Atom()});
+}
+
+}  // namespace etl::flink

@@ -1,0 +1,110 @@
+#include "interop/flink/input_formats.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/data/text.h"
+#include "interop/flink/casts.h"
+#include "transforms/sql/functions/builtin.h"
+
+namespace etl::flink {
+namespace {
+
+/// Flink's JSON reader takes 1 for false, knows one spelling of a date, and needs text for the keys of a map. Inside an
+/// array or a map only a CAST can convert, so a date or time is left to the reader there, which fails on another
+/// spelling.
+Type JsonType(const Type& type, bool is_element = false) {
+  const std::span<const Field> children = type.children();
+  if (type == TypeId::kBoolean || (sql::IsMoment(type) && !is_element)) return TypeId::kString;
+  if (type.id() == TypeId::kArray) return Type::Array(JsonType(children[0].type, true));
+  if (type.id() == TypeId::kMap) return Type::Map(TypeId::kString, JsonType(children[1].type, true));
+  if (type.id() != TypeId::kRow) return type;
+  std::vector<Field> members(children.begin(), children.end());
+  for (Field& member : members) member.type = JsonType(member.type, is_element);
+  return Type::Row(std::move(members));
+}
+
+Value FromJson(const std::string& sql, const Type& type) {
+  const Type read = JsonType(type);
+  if (!type.IsNested() || read == type) return Convert({sql, read}, type);
+  if (read == JsonType(type, true)) return PlainCast(sql, type);
+  std::vector<std::string> members;
+  for (const Field& member : type.children()) {
+    members.push_back(FromJson(sql + '.' + Quoted(member.name), member.type).sql);
+  }
+  return {fmt::format("CASE WHEN {} IS NOT NULL THEN {} END", sql, PlainCast("ROW(" + Joined(members) + ')', type).sql),
+          type};
+}
+
+Reading ReadJson(const Table& table, const std::string& format) {
+  Reading reading{.properties = {{"format", format}, {format + ".timestamp-format.standard", "ISO-8601"}}};
+  // The other decoder gives 1.50 for a string column, and not 1.5.
+  if (format == "json") reading.properties.emplace_back("json.decode.json-parser.enabled", "false");
+  for (const Field& field : table.columns) {
+    reading.declared.push_back(Quoted(field.name) + ' ' + TypeName(JsonType(field.type)));
+    reading.rows.Put(field.name, FromJson(Quoted(field.name), field.type));
+  }
+  return reading;
+}
+
+Reading ReadCanal(const Table& table) {
+  Reading reading = ReadJson(table, "canal-json");
+  reading.rows.changes = true;
+  return reading;
+}
+
+Value FromField(const std::string& field, const Type& type, const std::optional<std::string>& null_text) {
+  if (type == TypeId::kBytes || type.IsNested()) throw Unsupported("a column of type " + type.ToString() + " in text");
+  std::string text = null_text ? fmt::format("NULLIF({}, {})", field, Text(*null_text)) : field;
+  if (!null_text || type != TypeId::kString) text = Fill("CASE WHEN TRIM(@0) <> '' THEN @0 END", {text});
+  return Convert({text, TypeId::kString}, type);
+}
+
+Reading ReadLines(const Table& table, Carrier carrier) {
+  Reading reading{.declared = {"`line` STRING"}, .properties = {{"format", "raw"}}};
+  reading.rows.conditions = {carrier == Carrier::kFile ? "TRIM(`line`) <> ''" : "`line` <> ''"};
+  reading.rows.Put(table.columns[0].name, {"`line`", TypeId::kString});
+  return reading;
+}
+
+Reading ReadDelimited(bool is_csv, const Table& table, Carrier carrier, BlockOptions& options) {
+  const std::string delimiter =
+      options.TakeText("field_delimiter", is_csv || carrier == Carrier::kMessage ? "," : "\x01");
+  if (delimiter.find_first_of("\\[") != std::string::npos || (is_csv && delimiter.size() != 1)) {
+    throw Unsupported("field_delimiter = " + Excerpt(delimiter));
+  }
+  const Node* null_format = options.Take("null_format");
+  const std::optional<std::string> null_text =
+      null_format != nullptr ? std::optional(null_format->text()) : std::nullopt;
+  options.Ignore({"field_count"});  // It only makes bad records.
+  Reading reading = is_csv ? Reading{.properties = {{"format", "csv"}, {"csv.field-delimiter", delimiter}}}
+                           : ReadLines(table, carrier);
+  if (is_csv) reading.properties.emplace_back("csv.quote-character", options.TakeText("quote_char", "\""));
+  for (size_t index = 0; const Field& field : table.columns) {
+    if (is_csv) reading.declared.push_back(Quoted(field.name) + " STRING");
+    const std::string text =
+        is_csv ? Quoted(field.name) : fmt::format("SPLIT_INDEX(`line`, {}, {})", Text(delimiter), index++);
+    reading.rows.Put(field.name, FromField(text, field.type, null_text));
+  }
+  if (is_csv) {  // A blank line is a row of one field to Flink.
+    const std::string second = table.columns.size() > 1 ? " OR " + Quoted(table.columns[1].name) + " IS NOT NULL" : "";
+    reading.rows.conditions = {fmt::format("(TRIM({}) <> ''{})", Quoted(table.columns[0].name), second)};
+  }
+  return reading;
+}
+
+}  // namespace
+
+Reading ReadFormat(const std::string& format, const Table& table, bool has_schema, Carrier carrier,
+                   BlockOptions& options) {
+  options.TakeOneOf("encoding", {"UTF-8", "UTF8"});
+  const bool is_text = format == "text" || format == "csv";
+  if (!has_schema && (is_text || format == "json")) return ReadLines(table, carrier);
+  if (format == "json") return ReadJson(table, format);
+  if (format == "canal_json") return ReadCanal(table);
+  if (is_text) return ReadDelimited(format == "csv", table, carrier, options);
+  throw Unsupported("the format " + format);
+}
+
+}  // namespace etl::flink

@@ -1,0 +1,50 @@
+#pragma once
+
+// Writes a job as Flink SQL with the same results. Only what is known to mean the same is written.
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/node.h"
+#include "engine/plan/plan.h"
+
+namespace etl::flink {
+
+/// What the job's `flink.*` settings and the command line say.
+struct Request {
+  std::string gateway;
+  std::map<std::string, std::string> java_udfs;  // Classes, by the UDF's name in upper case.
+  std::vector<std::string> jars;                 // As the gateway finds them.
+  std::map<std::string, std::string> settings;   // Flink's own.
+};
+
+inline constexpr const char* kSavepointFolderSetting = "execution.checkpointing.savepoint-dir";
+inline constexpr const char* kRestoreSetting = "execution.state-recovery.path";
+
+struct Statement {
+  std::string sql;
+  std::string shown;  // With a comment, and without the passwords of tables.
+};
+
+struct Script {
+  std::string job_name;
+  bool streaming = false;
+  std::map<std::string, std::string> settings;
+  std::vector<Statement> statements;  // The last one starts the job.
+};
+
+/// `root` is the job's tree. Throws JobError.
+Request ReadRequest(const Node& root);
+
+/// `plan` is that of `job`. Throws a JobError that names each block's first part that cannot be carried over.
+Script Translate(const JobSpec& job, const Plan& plan, const FunctionCatalog& functions, const Request& request);
+
+/// For Flink's SQL client, with no secret.
+std::string Print(const Script& script);
+
+/// Whether a setting or a table's property must not be shown.
+bool IsSecretProperty(std::string_view key, std::string_view value);
+
+}  // namespace etl::flink

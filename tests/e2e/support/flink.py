@@ -1,0 +1,118 @@
+"""A mock of Flink's SQL Gateway, and the address of the real one."""
+
+import functools
+import http.server
+import json
+import os
+import re
+import shlex
+import subprocess
+import threading
+import uuid
+
+from .engine import ROOT
+
+
+@functools.cache
+def real_gateway():
+    """The URL of the gateway of `./dev services`, which this starts unless FLINK_GATEWAY names one."""
+    if url := os.environ.get("FLINK_GATEWAY"):
+        return url
+    started = subprocess.run([ROOT / "dev", "services", "up", "flink"], capture_output=True, text=True, check=False)
+    assert started.returncode == 0, f"Flink did not start:\n{started.stderr}"
+    exports = subprocess.run([ROOT / "dev", "services", "env"], capture_output=True, text=True, check=True).stdout
+    return dict(shlex.split(line)[1].split("=", 1) for line in exports.splitlines())["FLINK_GATEWAY"]
+
+
+def file_job(fields, transform, env="", source_options=""):
+    """Reads in.json as the table `t`, and writes to the folder that the variable `out` names."""
+    return f"""
+    env {{ {env} }}
+    source {{ LocalFile {{
+      path = in.json, file_format_type = json, plugin_output = t, schema {{ fields {{ {fields} }} }}
+      {source_options}
+    }} }}
+    transform {{ {transform} }}
+    sink {{ LocalFile {{ path = "${{out:out}}", file_format_type = json }} }}
+    """
+
+
+def sql(query, options=""):
+    return f"Sql {{ query = {json.dumps(query, ensure_ascii=False)}, {options} }}"
+
+
+def stack_trace(cause):
+    return f"<Exception on server side:\nSqlGatewayException: Failed.\n\tat a.B(B.java:1)\nCaused by: {cause}\n\tat c.D"
+
+
+class MockGateway:
+    """Takes any statement. An INSERT starts a job, which is in `state` until the test or STOP JOB changes that."""
+
+    JOB = "0123456789abcdef0123456789abcdef"
+
+    def __init__(self):
+        self.state = "FINISHED"
+        self.refusal = None  # The cause with which CREATE fails.
+        self.other_jobs = []  # Rows of SHOW JOBS.
+        self.statements = []
+        self.sessions = {}  # The settings of those that are open.
+        self.settings = None  # Of the session that inserted.
+        self._operations = {}
+        mock = self
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def answer(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                reply = mock._answer(self.command, self.path, json.loads(body or "{}"))
+                text = json.dumps(reply).encode()
+                self.send_response(500 if "errors" in reply else 200)
+                self.send_header("Content-Length", str(len(text)))
+                self.end_headers()
+                self.wfile.write(text)
+
+            do_GET = do_POST = do_DELETE = answer
+
+            def log_message(self, *_):
+                pass
+
+        self._server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _answer(self, method, path, body):
+        parts = path.split("/")[3:]
+        handle = str(uuid.uuid4())
+        if not parts:
+            self.sessions[handle] = body["properties"]
+            return {"sessionHandle": handle}
+        if method == "DELETE":
+            if len(parts) == 1:
+                del self.sessions[parts[0]]
+            return {"status": "CLOSED"}
+        if parts[1] == "statements":
+            self._operations[handle] = statement = body["statement"]
+            self.statements.append(statement)
+            if re.match("INSERT|EXECUTE", statement):
+                self.settings = self.sessions[parts[0]]
+            return {"operationHandle": handle}
+        return self._result(self._operations[parts[2]]) if parts[4] == "0" else {"resultType": "EOS"}
+
+    def _result(self, statement):
+        rows = [["OK"]]
+        if statement.startswith("CREATE") and self.refusal:
+            return {"errors": ["Internal server error.", stack_trace(self.refusal)]}
+        if statement == "SHOW JOBS":
+            own = [[self.JOB, self.settings["pipeline.name"], self.state]] if self.settings else []
+            rows = self.other_jobs + own
+        elif statement.startswith("STOP JOB"):
+            rows = [["file:/saved/savepoint-1" if statement.endswith("SAVEPOINT") else "OK"]]
+        elif re.match("INSERT|EXECUTE", statement):
+            if self.state == "RUNNING":
+                return {"resultType": "NOT_READY"}
+            if self.state != "FINISHED":
+                return {"errors": ["Internal server error.", stack_trace("java.io.IOException: the disk is full")]}
+        return {"resultType": "PAYLOAD", "results": {"data": [{"kind": "INSERT", "fields": row} for row in rows]}}

@@ -1,0 +1,151 @@
+"""`etl-engine explain --format flink-sql`. test_on_flink.py runs such SQL."""
+
+import pytest
+
+from support import ROOT
+from support.flink import file_job, sql
+
+FIELDS = 'id = int, s = string, tags = "array<string>", m = "map<string, int>", ts = timestamp'
+
+PRINTED = """\
+SET 'execution.runtime-mode' = 'batch';
+SET 'parallelism.default' = '1';
+SET 'pipeline.name' = 'job';
+SET 'table.exec.legacy-cast-behaviour' = 'DISABLED';
+SET 'table.local-time-zone' = 'Asia/Tokyo';
+
+-- LocalFile (job.conf:3)
+CREATE TEMPORARY TABLE `t_source` (
+  `id` INT,
+  `s` STRING
+) WITH (
+  'connector' = 'filesystem',
+  'path' = 'file://DIR/in.json',
+  'format' = 'json',
+  'json.timestamp-format.standard' = 'ISO-8601',
+  'json.decode.json-parser.enabled' = 'false'
+);
+
+CREATE TEMPORARY VIEW `t` AS
+SELECT `id`, `s`
+FROM `t_source`;
+
+-- Sql (job.conf:7)
+CREATE TEMPORARY VIEW `sql` AS
+SELECT `id`, CONCAT_WS('', `s`, '!') AS `loud`
+FROM `t`
+WHERE `id` > 1;
+
+-- LocalFile (job.conf:8)
+CREATE TEMPORARY TABLE `localfile_sink` (
+  `id` INT,
+  `loud` STRING
+) WITH (
+  'connector' = 'filesystem',
+  'path' = 'file://DIR/out',
+  'format' = 'json',
+  'json.timestamp-format.standard' = 'ISO-8601',
+  'json.encode.decimal-as-plain-number' = 'true'
+);
+
+INSERT INTO `localfile_sink`
+SELECT `id`, `loud`
+FROM `sql`;
+"""
+
+
+def explain(engine, job, *args, status=0, file="job.conf", env=None):
+    if isinstance(job, str):
+        (engine.folder / file).write_text(job)
+        job = file
+    return engine.run(None, "explain", "--format", "flink-sql", "--config", job, *args, status=status, env=env)
+
+
+def test_a_job_is_tables_views_and_an_insert(engine, tmp_path):
+    job = file_job("id = int, s = string", sql("select id, concat(s, '!') as loud from t where id > 1"))
+    printed = explain(engine, job, env={"TZ": "Asia/Tokyo"}).stdout
+    assert printed.replace(str(tmp_path), "DIR") == PRINTED
+
+
+def test_text_stays_text(engine):
+    query = "select s || 'it''s; DROP TABLE t; --\n\\' as \"a`b\" from t"
+    printed = explain(engine, file_job(FIELDS, sql(query))).stdout
+    assert r"U&'it''s; DROP TABLE t; --\000A\005C') AS `a``b`" in printed
+
+
+def test_secrets_are_hidden(engine):
+    job = """
+    source { Kafka {
+      bootstrap.servers = "127.0.0.1:1", topic = orders, schema { fields { s = string } }
+      kafka.config {
+        security.protocol = SASL_PLAINTEXT, sasl.mechanism = PLAIN
+        sasl.jaas.config = "org.apache.kafka.common.security.plain.PlainLoginModule required username=u password=hush1;"
+      }
+    } }
+    transform { Sql { query = "select s || upper('${api_token}') as s from dual" } }
+    sink { Jdbc {
+      url = "jdbc:mysql://127.0.0.1:1/shop?password=hush2", user = etl, password = "h'3"
+      generate_sink_sql = true, table = orders
+    } }
+    """
+    printed = explain(engine, job, "-i", "api_token=hush4-and-more").stdout
+    assert "hush" not in printed.lower()
+    for key in ("properties.sasl.jaas.config", "url", "password"):
+        assert f"'{key}' = '***'" in printed
+
+
+@pytest.mark.parametrize(
+    ("transform", "named"),
+    [
+        (sql("select soundex(s) as x from t"), "the function SOUNDEX"),
+        (sql("select cast(m as string) as x from t"), "the text of a value of type map<string, int>"),
+        (sql("select regexp_replace(s, '(a)', '$1$1') as x from t"), "every match with a group"),
+        (sql("select cast(s as json) as x from t"), "the type json"),
+        (sql("select listagg(s) as x from t"), "the aggregate LISTAGG"),
+        (sql("select s from t", "engine = SPARK"), "Spark's dialect"),
+        ("Json { source_field = s }", "learns its columns"),
+        ("Metadata { metadata_fields { Table = name } }", "Metadata: this transform"),
+        ('Split { split_field = s, separator = "x*", output_fields = [a, b] }', "can match empty text"),
+    ],
+)
+def test_what_would_differ_is_refused_by_name(engine, transform, named):
+    result = explain(engine, file_job(FIELDS, transform), status=2)
+    assert "job.conf:7" in result.stderr
+    assert named in result.stderr
+    assert result.stdout == ""
+
+
+def test_an_option_is_never_dropped(engine):
+    job = file_job(FIELDS, "", source_options='file_filter_pattern = "a.*"')
+    assert 'the option "file_filter_pattern" cannot be carried over' in explain(engine, job, status=2).stderr
+
+
+def test_a_udf_needs_a_java_class(engine):
+    fields = 'r { m = "map<string, string>" }'
+    query = sql("select qdmx(r, 'k') as x from t")
+    assert "the native UDF QDMX" in explain(engine, file_job(fields, query), status=2).stderr
+    by_flag = explain(engine, file_job(fields, query), "--java-udf", "qdmx=my.Qdmx", "--jar", "file:///my.jar").stdout
+    by_env = explain(engine, file_job(fields, query, 'flink { udfs.QDMX = my.Qdmx, jars = ["file:///my.jar"] }')).stdout
+    assert by_flag == by_env
+    assert "ADD JAR 'file:///my.jar';" in by_flag
+    assert "CREATE TEMPORARY FUNCTION `UDF_QDMX` AS 'my.Qdmx';" in by_flag
+    assert "CAST(`UDF_QDMX`(`r`, 'k') AS STRING) AS `x`" in by_flag
+
+
+@pytest.mark.parametrize("example", ["inlong/group.json", "flink_sql/job.sql"])
+def test_an_inlong_group_and_a_sql_file(engine, mysql, example):
+    table = mysql.create_table("nick VARCHAR(20) PRIMARY KEY, age INT")
+    values = {
+        "port": mysql.port,
+        "user": mysql.user,
+        "password": mysql.password,
+        "database": mysql.name,
+        "table": table,
+    }
+    variables = [word for key, value in values.items() for word in ("-i", f"{key}={value}")]
+    printed = explain(engine, ROOT / "examples" / example, *variables).stdout
+    assert "'connector' = 'mysql-cdc'" in printed
+    assert f"'table-name' = '{table}'" in printed
+    assert "'value.format' = 'canal-json'" in printed
+    assert "`age` >= 18" in printed
+    assert mysql.password not in printed

@@ -1,0 +1,247 @@
+"""Jobs give the same rows on a real Flink as they do here."""
+
+import json
+import re
+from decimal import Decimal
+
+import pytest
+
+from support import read_json_lines, unique_name, write_json_lines
+from support.flink import file_job, real_gateway, sql
+from support.kafka_sink import read_records
+
+pytestmark = pytest.mark.slow
+
+TIMEOUT = 180
+
+FIELDS = """id = int, s = string, n = int, big = bigint, d = double, m = "decimal(10, 2)", ok = boolean, ts = timestamp
+            day = date, tags = "array<string>", attrs = "map<string, int>", who { name = string, born = date }"""
+
+ROWS = [
+    {"id": 1, "s": "a,b,c,d", "n": 7, "big": 2**53 + 1, "d": 1e7, "m": 12.345, "ok": 1, "ts": "2024-01-31 23:59:00"}
+    | {"day": "2024/2/29", "tags": ["x", None, "z"], "attrs": {"k": 1}, "who": {"name": "Ada", "born": "18151210"}},
+    {"id": 2, "s": " 长😀'\\ \n", "n": -7, "big": -5, "d": -2.5, "m": -0.5, "ok": "false"}
+    | {"ts": "1969-12-31T23:59:59.123456+02:00", "day": "2023年03月31日", "tags": [], "attrs": {}, "who": {}},
+    {"id": 3, "s": "", "n": 0, "big": 3, "d": 1.005, "m": "7", "ok": True, "ts": "2024-02-01T00:00:20.5"}
+    | {"day": "2024-01-31", "tags": ["x"]},
+    {"id": 4, "s": "12%_a.b,", "n": 2, "big": 3, "d": 0.0001, "ts": "20240201000050", "day": "2024-03-01"},
+    {"id": 5},
+]
+
+# A job for each, since a job takes Flink seconds.
+EXPRESSIONS = {
+    "text": """concat(s, n, ok); s || d; concat_ws('/', s, n); concat_ws(s, 'a', 'b'); length(s); upper(s);
+        substring(s, 2);
+        substring(s, 0, 2); substring(s, -3, 2); substring(s, n, 3); substring(s, -20, 15); left(s, n); right(s, n);
+        lpad(s, 9, '·x'); rpad(s, 3); lpad(s, n); trim(s); ltrim(s, 'ab'); rtrim(s); trim(s, ''); replace(s, ',', null);
+        replace(s, '', '-'); repeat(s, n); space(n); locate('b', s); instr(s, ''); split_index(s, ',', n); md5(s);
+        to_base64(s); url_encode(s); sha256(s)""",
+    "patterns": r"""s like '%\%%'; s like '12!%!_%' escape '!'; s not like '_,%'; s like '%'; regexp_like(s, 'A', 'i');
+        regexp_replace(s, '[a-c]', '\$'); regexp_replace_first(s, '(\w),(\w)', '$2-$1'); regexp_substr(s, '\d+');
+        regexp_extract(s, ',(.)', 1); split(s, ',')""",
+    "numbers": """n / 2; n % 3; big + n; n / 2.0; m * m; m / 3; m + 0.1; m % 2; -m; abs(n); sign(d);
+        round(d, 2); round(m, 1);
+        round(n, -1); trunc(d, 1); ceil(d); floor(m); mod(big, 2); power(n, 2); big > 9007199254740992; m = 7; d > m;
+        n in (7, 2.0, null); n not between 0 and 5; coalesce(m, n); nullif(n, 0); greatest(n, d); if(ok, n, d);
+        case n when 7 then 'seven' when 0 then 'nil' else n end; ok is not true""",
+    "casts": """cast(d as string); cast(ts as string); cast(ok as string); cast(m as string); cast(tags as string);
+        cast(who as string); cast(d as int); cast(m as int); cast(d as decimal(12, 2)); cast(ok as int);
+        cast(ts as date);
+        cast(day as timestamp); try_cast(s as int); try_cast(s as date); try_cast(s as boolean); cast(s as bytes)""",
+    "dates": """datediff(day, ts); datediff(ts, day, 'MONTH'); datediff(day, ts, 'YEAR'); datediff(ts, day, 'HOUR');
+        datediff(day, ts, 'MILLISECOND'); datediff(day, ts, 'WEEK'); dateadd(ts, n); dateadd(ts, 1, 'MONTH');
+        dateadd(day, n, 'YEAR'); dateadd(day, 1, 'WEEK'); day + interval '90' minute; ts - interval '1.5' second;
+        date_trunc(ts, 'HOUR'); date_trunc(day, 'MONTH'); day_of_week(ts); hour(ts); second(ts); iso_week(day);
+        extract(microsecond from ts); dayname(day); date_format(ts, 'yy/M/d h:mm a'); ts > '2024-01-01';
+        to_date(date_format(ts, 'ddMMyyyy'), 'ddMMyyyy'); is_date(s, 'yyyy-MM-dd'); from_unixtime(n, 'dd HH:mm:ss')""",
+    "nested": """tags[0]; tags[n]; element_at(tags, -1); attrs.k; attrs['no']; who.name; who.born; cardinality(tags);
+        array_contains(tags, 'z'); array_position(tags, 'z'); array_join(tags, '+'); array_max(tags); array(n, big)""",
+}
+
+FLINKS = """s || 'x'; concat_ws('-', s, 'y'); substring(s, 0, 2); substring(s, -2); tags[1]; cast(ok as string);
+    cast(ts as string); m * 0.908; m / 3; trim(s); lpad(s, 9, 'xy'); regexp_replace(s, '(a)', '$1'); dayofweek(day);
+    timestampdiff(day, ts, day); floor(d); cast(s as varchar(2)); split(s, ','); initcap(s)"""
+
+QUERIES = [
+    "select * from t",
+    """select big, avg(n) a, avg(m) b, sum(d) c, count(distinct ok) e, count(*) filter (where n > 0) f
+       from t group by big""",
+    "select id, tag from t lateral view outer explode(tags) as tag",
+    "select id, s from t lateral view explode(split(s, ',')) as s",
+    "select a.id, b.id from t a left join t b on a.big = b.big and a.id < b.id",
+    "select id from t where n not in (select id from t where ok) and exists (select 1 from t u where u.big = t.big)",
+    "select id, (select max(u.n) from t u where u.big = t.big) as most from t",
+    "select id from t union select big from t",
+    "select id from (select *, row_number() over (partition by big order by n desc) rn from t) where rn = 1",
+    """select window_start, window_end, count(*) c from table(session(table t, descriptor(ts), interval '30' second))
+       group by window_start, window_end""",
+    """select window_start, sum(n) n from table(hop(table t, descriptor(ts), interval '1' minute, interval '2' minute))
+       group by window_start, window_end""",
+]
+
+TRANSFORMS = r"""
+    Split { plugin_input = t, plugin_output = a, split_field = s, separator = "[,.]", output_fields = [x, y, z] }
+    Replace { plugin_input = a, plugin_output = b, replace_field = [d, s], pattern = ".", replacement = "$1" }
+    RegexExtract {
+      plugin_input = b, plugin_output = c
+      source_field = s, regex_pattern = "(\\w),(x)?", output_fields = [p, q], default_values = [no, none]
+    }
+    FieldRename { plugin_input = c, plugin_output = e, prefix = "a`" }
+"""
+
+
+@pytest.fixture
+def on_flink():
+    return "--engine", "flink", "--gateway", real_gateway(), "--name", unique_name("job")
+
+
+@pytest.fixture
+def compare(engine, on_flink, tmp_path):
+    """Runs a job on ROWS, here and on Flink, and compares the results."""
+
+    def run(job, ordered=False):
+        write_json_lines(tmp_path / "in.json", ROWS)
+        engine.run(job, "-i", "out=ours")
+        engine.run(job, "-i", "out=flinks", *on_flink, timeout=TIMEOUT)
+        ours, flinks = (read_json_lines(tmp_path / folder, parse_float=Decimal) for folder in ("ours", "flinks"))
+        if not ordered:
+            ours, flinks = (sorted(rows, key=lambda row: str(next(iter(row.values())))) for rows in (ours, flinks))
+        assert ours
+        assert len(flinks) == len(ours)
+        assert [list(row) for row in flinks] == [list(row) for row in ours]
+        pairs = zip(ours, flinks, strict=True)
+        differences = [(key, own[key], other[key]) for own, other in pairs for key in own if own[key] != other[key]]
+        assert not differences, "\n".join(map(repr, differences))
+
+    return run
+
+
+def select_each(expressions):
+    items = [item.strip() for item in expressions.split(";")]
+    return "select id, " + ", ".join(f"{item} as `{item}`" for item in items) + " from t"
+
+
+@pytest.mark.parametrize("subject", EXPRESSIONS)
+def test_expressions(compare, subject):
+    compare(file_job(FIELDS, sql(select_each(EXPRESSIONS[subject]))))
+
+
+def test_flinks_dialect(compare):
+    compare(file_job(FIELDS, sql(select_each(FLINKS), "engine = FLINK")))
+
+
+@pytest.mark.parametrize("query", QUERIES, ids=range(len(QUERIES)))
+def test_queries(compare, query):
+    compare(file_job(FIELDS, sql(query), "parallelism = 2"))
+
+
+@pytest.mark.parametrize("cut", ["", "limit 3 offset 1"])
+def test_a_file_keeps_the_order(compare, cut):
+    compare(
+        file_job(FIELDS, sql(f"select id from t order by n desc nulls first {cut}"), "parallelism = 2"), ordered=True
+    )
+
+
+def test_transforms(compare):
+    compare(file_job(FIELDS, TRANSFORMS).replace("sink { LocalFile {", "sink { LocalFile { plugin_input = e,"))
+
+
+def test_a_stream_into_files(compare):
+    compare(
+        file_job(
+            FIELDS, sql("select id, ts from t"), 'job.mode = STREAMING, flink.state.savepoints.dir = "file:///none"'
+        )
+    )
+
+
+def test_csv_is_written_and_read_alike(engine, on_flink, tmp_path):
+    (tmp_path / "in.csv").write_text('1,"a, ""b""",2.50\n\n2,,\n3, x \n')
+    job = """
+    source { LocalFile {
+      path = in.csv, file_format_type = csv, schema { fields { id = int, s = string, d = double } }
+    } }
+    sink { LocalFile { path = ${out}, file_format_type = csv } }
+    """
+    engine.run(job, "-i", "out=ours")
+    engine.run(job, "-i", "out=flinks", *on_flink, timeout=TIMEOUT)
+    ours, flinks = ([file.read_text() for file in (tmp_path / name).glob("[!._]*")] for name in ("ours", "flinks"))
+    assert flinks == ours == ['1,"a, ""b""",2.5\n2,,\n3, x ,\n']
+
+
+def test_a_failure_has_its_cause(engine, on_flink, tmp_path):
+    write_json_lines(tmp_path / "in.json", [{"s": "seven"}])
+    job = file_job("s = string", sql("select cast(s as int) as n from t"))
+    assert re.search("failed on Flink: .*seven", engine.run(job, *on_flink, status=1, timeout=TIMEOUT).stderr)
+
+
+@pytest.mark.parametrize("database", ["mysql", "postgres"], indirect=True)
+def test_from_table_to_table(engine, on_flink, database):
+    columns = "id INT PRIMARY KEY, s VARCHAR(9), m DECIMAL(5, 2), day DATE"
+    source, ours, flinks = (database.create_table(columns) for _ in range(3))
+    database.execute(f"INSERT INTO {source} VALUES (1, 'é', 1.50, '2024-02-29'), (2, NULL, NULL, NULL)")
+    login = f'url = "{database.url}", user = {database.user}, password = "{database.password}"'
+    job = f"""
+    source {{ Jdbc {{ {login}, table_path = {source} }} }}
+    transform {{ {sql("select id, s || '!' as s, m * 2 as m, day from dual")} }}
+    sink {{ Jdbc {{ {login}, generate_sink_sql = true, table = ${{table}} }} }}
+    """
+    engine.run(job, "-i", f"table={ours}")
+    engine.run(job, "-i", f"table={flinks}", *on_flink, timeout=TIMEOUT)
+    assert database.count(ours) == 2
+    assert database.rows(flinks) == database.rows(ours)
+
+
+def kafka_job(kafka, source, query):
+    return f"""
+    env {{ job.mode = STREAMING, parallelism = 2, checkpoint.interval = 500 }}
+    source {{ Kafka {{
+      bootstrap.servers = "{kafka.bootstrap}", topic = {source}, start_mode = earliest, plugin_output = sales
+      schema {{ fields {{ city = string, n = int, ts = timestamp }} }}
+      watermark {{ field = ts, delay = "5 seconds" }}
+    }} }}
+    transform {{ {sql(query)} }}
+    sink {{ Kafka {{ bootstrap.servers = "{kafka.bootstrap}", topic = ${{topic}}, semantics = EXACTLY_ONCE }} }}
+    """
+
+
+def sell(kafka, topic, *sales):
+    kafka.produce(topic, [json.dumps({"city": city, "n": n, "ts": f"2024-03-01 10:{time}"}) for city, n, time in sales])
+
+
+def test_windows_from_kafka_to_kafka_go_on_from_a_savepoint(engine, on_flink, kafka, tmp_path):
+    source, ours, flinks = (kafka.create_topic(1) for _ in range(3))
+    query = """select window_start, city, avg(n) as mean, count(*) as sales
+               from table(tumble(table sales, descriptor(ts), interval '1' minute))
+               group by window_start, window_end, city"""
+    job = kafka_job(kafka, source, query)
+    arguments = ("-i", f"topic={flinks}", *on_flink, "--savepoint-dir", (tmp_path / "saved").as_uri())
+
+    def written(topic):
+        return sorted(record.value() for record in read_records(kafka, topic))
+
+    sell(kafka, source, ("Oslo", 1, "00:10"), ("Oslo", 2, "00:59.999"), (None, 4, "00:30"), ("Oslo", 8, "01:05"))
+    sell(kafka, source, ("Late", 1, "00:40"))
+    first = engine.start(job, *arguments)
+    first.wait_until(lambda: len(written(flinks)) == 2, "the first window", TIMEOUT)
+    savepoint = re.search(r"--from-savepoint (\S+)", first.terminate(timeout=TIMEOUT).stderr)[1]
+
+    sell(kafka, source, ("Oslo", 16, "01:30"), ("Lima", 1, "03:00"))
+    second = engine.start(job, *arguments, "--from-savepoint", savepoint)
+    second.wait_until(lambda: len(written(flinks)) >= 3, "the second window", TIMEOUT)
+    second.terminate(timeout=TIMEOUT)
+
+    here = engine.start(job, "-i", f"topic={ours}")
+    here.wait_until(lambda: len(written(ours)) == 3, "both windows")
+    here.terminate()
+    assert written(flinks) == written(ours)
+    assert b'{"window_start":"2024-03-01T10:01:00","city":"Oslo","mean":12,"sales":2}' in written(flinks)
+
+
+def test_a_group_that_updates_is_upserted(engine, on_flink, kafka, tmp_path):
+    source, target = kafka.create_topic(1), kafka.create_topic(1)
+    sell(kafka, source, ("Oslo", 1, "00:10"), ("Lima", 2, "00:20"), ("Oslo", 4, "00:30"))
+    job = kafka_job(kafka, source, "select city, sum(n) as n from sales group by city")
+    run = engine.start(job, "-i", f"topic={target}", *on_flink, "--savepoint-dir", (tmp_path / "saved").as_uri())
+    want = {b'{"city":"Oslo"}': b'{"city":"Oslo","n":5}', b'{"city":"Lima"}': b'{"city":"Lima","n":2}'}
+    run.wait_until(lambda: {one.key(): one.value() for one in read_records(kafka, target)} == want, "the sums", TIMEOUT)
+    assert "has stopped" in run.terminate(timeout=TIMEOUT).stderr
