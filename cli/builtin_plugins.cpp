@@ -18,16 +18,16 @@ namespace etl {
 
 Registry BuiltinPlugins() {
   Registry registry{
-      .sources = {FakeSourcePlugin(), JdbcSourcePlugin(), KafkaSourcePlugin(), LocalFileSourcePlugin(),
-                  MySqlCdcPlugin()},
+      .sources = {FakeSourcePlugin(), HdfsFileSourcePlugin(), JdbcSourcePlugin(), KafkaSourcePlugin(),
+                  LocalFileSourcePlugin(), MySqlCdcPlugin(), S3FileSourcePlugin()},
       .transforms = {ComputePlugin(),     CopyPlugin(),         CsvPlugin(),         DataValidatorPlugin(),
                      FieldMapperPlugin(), FieldRenamePlugin(),  FilterPlugin(),      FilterRowKindPlugin(),
                      GrokPlugin(),        JsonPlugin(),         JsonPathPlugin(),    KeyValuePlugin(),
                      MetadataPlugin(),    RegexExtractPlugin(), ReplacePlugin(),     RowKindExtractorPlugin(),
                      SplitPlugin(),       SqlPlugin(),          TableFilterPlugin(), TableMergePlugin(),
                      TableRenamePlugin()},
-      .sinks = {AssertSinkPlugin(), BlackholeSinkPlugin(), ConsoleSinkPlugin(), JdbcSinkPlugin(), KafkaSinkPlugin(),
-                LocalFileSinkPlugin()}};
+      .sinks = {AssertSinkPlugin(), BlackholeSinkPlugin(), ConsoleSinkPlugin(), HdfsFileSinkPlugin(), JdbcSinkPlugin(),
+                KafkaSinkPlugin(), LocalFileSinkPlugin(), S3FileSinkPlugin()}};
   for (Plugin<Transform>& transform : registry.transforms) transform = WithTableChoice(std::move(transform));
   registry.missing = SeaTunnelOnlyPlugins();
   return registry;

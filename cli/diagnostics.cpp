@@ -11,6 +11,7 @@
 #include "config/job_text.h"
 #include "config/known_secrets.h"
 #include "config/spelling.h"
+#include "engine/checkpoint/remote/mounts.h"
 #include "engine/log.h"
 #include "engine/terminal/screen.h"
 #include "engine/terminal/source_excerpt.h"
@@ -23,7 +24,7 @@ constexpr size_t kMostShownDiagnostics = 100;  // Of errors, and again of warnin
 
 KnownKeys KeysOfAllOptions() {
   std::vector<OptionsDoc> docs = seatunnel1::HarmlessWords();
-  docs.insert(docs.end(), {EnvOptionsDoc(), CommonOptionsDoc()});
+  docs.insert(docs.end(), {EnvOptionsDoc(), CommonOptionsDoc(), checkpoint::StorageOptionsDoc()});
   const Registry registry = BuiltinPlugins();
   for (const auto& plugin : registry.sources) docs.push_back(plugin.doc);
   for (const auto& plugin : registry.transforms) docs.push_back(plugin.doc);

@@ -8,6 +8,7 @@
 #include "config/job_text.h"
 #include "config/secret_sources.h"
 #include "connectors/kafka/embedded_cluster.h"
+#include "engine/checkpoint/remote/mounts.h"
 #include "engine/log.h"
 #include "engine/plan/rest_of_job.h"
 #include "engine/plan/resumed_plan.h"
@@ -36,7 +37,13 @@ Node LoadJobTree(const JobArguments& arguments, Warnings& warnings, Mistakes& mi
 LoadedJob::LoadedJob(const JobArguments& arguments, Use use) : strict_(arguments.strict) {
   Mistakes mistakes;
   const bool is_read = mistakes.Try([&] {
-    spec_ = ReadJob(LoadJobTree(arguments, warnings_, mistakes), arguments.job_file, warnings_, mistakes);
+    const Node& tree = tree_ = LoadJobTree(arguments, warnings_, mistakes);
+    spec_ = ReadJob(tree, arguments.job_file, warnings_, mistakes);
+    if (const Node* const env = tree.Find("env"); env != nullptr && mistakes.empty()) {
+      mistakes.Try([&] {
+        if (const auto folder = checkpoint::MountFolderOfJob(*env, warnings_)) spec_.env.checkpoint_path = folder;
+      });
+    }
     if (arguments.name) spec_.name = *arguments.name;
     LoadUdfs(UdfFolders(arguments), functions_);
     if (!arguments.embedded_topics.empty()) {
@@ -58,7 +65,7 @@ LoadedJob::~LoadedJob() = default;
 
 LoadedJob::Planner LoadedJob::Resuming() const {
   return [this](const JobSpec& job, const Lessons& lessons, Warnings& warnings) {
-    return MakeResumedPlan(job, BuiltinPlugins(), functions_, warnings, LocalFileSystem(), lessons);
+    return MakeResumedPlan(job, BuiltinPlugins(), functions_, warnings, checkpoint::MountedFiles(), lessons);
   };
 }
 
@@ -77,7 +84,7 @@ Plan LoadedJob::NewPlan(const Registry& plugins) { return PlanBy(Afresh(plugins)
 
 Plan LoadedJob::NewPlanToRun(const std::stop_token& stop) {
   const StudySettings study{
-      .files = LocalFileSystem(), .precedes_stream = spec_.env.mode == JobMode::kStreaming, .stop = stop};
+      .files = checkpoint::MountedFiles(), .precedes_stream = spec_.env.mode == JobMode::kStreaming, .stop = stop};
   return PlanBy(Resuming(), &study);
 }
 

@@ -1,3 +1,4 @@
 #include "cli/program.h"
+#include "engine/checkpoint/remote/mounts.h"
 
-int main(int argc, char** argv) { return etl::Main(argc, argv, etl::LocalFileSystem()); }
+int main(int argc, char** argv) { return etl::Main(argc, argv, etl::checkpoint::MountedFiles()); }

@@ -17,8 +17,9 @@ constexpr Family kConnectorFamilies[] = {
      "let Debezium, Canal or Maxwell write the changes to Kafka, and read them with format = debezium_json, canal_json "
      "or maxwell_json; or copy the table once with Jdbc",
      ""},
-    {"HdfsFile S3File OssFile OssJindoFile CosFile ObsFile FtpFile SftpFile",
-     "mount the store or copy its files to this machine, and read them with LocalFile",
+    {"OssFile OssJindoFile CosFile ObsFile", "use S3File, with the store's endpoint for S3 as fs.s3a.endpoint",
+     "use S3File, with the store's endpoint for S3 as fs.s3a.endpoint"},
+    {"FtpFile SftpFile", "mount the store or copy its files to this machine, and read them with LocalFile",
      "write with LocalFile, and copy the finished files to the store"},
     {"Doris StarRocks SelectDBCloud", "read it with Jdbc through its MySQL port",
      "write JSON to Kafka, and let its Routine Load read the topic"},

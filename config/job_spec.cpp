@@ -28,6 +28,7 @@ struct EnvSection : EnvOptions {
   Shade shade = Shade::kNone;
   std::vector<std::string> shaded_keys;
   Node dead_letters;
+  Node checkpoint_storage;  // The engine reads it, when it mounts the folder.
   std::optional<PositiveDuration> state_ttl;
   Located<LateRows> late_rows{LateRows::kDrop};
 };
@@ -48,7 +49,11 @@ OptionSpec<EnvSection> EnvSpec() {
   spec.Add("checkpoint.timeout", &O::checkpoint_timeout_ms, "Milliseconds that one checkpoint may take.")
       .Range(1, kMaxCheckpointMillis);
   spec.Add("checkpoint.path", &O::checkpoint_path,
-           "The checkpoint folder. The default is `.etl-engine/JOB-NAME` under the working directory.");
+           "The checkpoint folder, which may be in `s3://`, `hdfs://` or `webhdfs://`. The default is "
+           "`.etl-engine/JOB-NAME` under the working directory.");
+  spec.Add("checkpoint.storage", &O::checkpoint_storage,
+           "For a folder in a store: its `lease`, and the options by which S3File or HdfsFile reach it.")
+      .Example(R"({ fs.s3a.endpoint = "https://minio:9000", lease = "30 seconds" })");
   spec.Add("job.retry.times", &O::retry_times,
            "How often in a row a job restarts from its checkpoint after a passing fault. Without it a job that has "
            "begun to run does so 3 times, and one whose first start fails ends at once.")
@@ -78,7 +83,8 @@ OptionSpec<EnvSection> EnvSpec() {
            "The memory that the state of all queries together may take. What does not fit goes to disk.")
       .Range(1, std::numeric_limits<int64_t>::max());
   spec.Add("state.spill.path", &O::state_spill_path,
-           "The folder for state that does not fit in memory. The default is inside the checkpoint folder.");
+           "The folder for state that does not fit in memory. The default is inside the checkpoint folder, or in "
+           "`$TMPDIR` if that is in a store.");
   spec.Add("state.ttl", &O::state_ttl,
            "In a streaming job, state that no watermark frees is forgotten this long after its last write, by the "
            "machine's clock. Without it, it is kept for good.")

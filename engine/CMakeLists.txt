@@ -1,5 +1,7 @@
 find_package(absl REQUIRED)
 find_package(CURL REQUIRED)
+find_package(EXPAT REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
@@ -16,6 +18,11 @@ etl_add_library(
   etl_engine
   SOURCES checkpoint/folder.cpp
           checkpoint/format.cpp
+          checkpoint/remote/held_files.cpp
+          checkpoint/remote/index_log.cpp
+          checkpoint/remote/lease.cpp
+          checkpoint/remote/leased_folder.cpp
+          checkpoint/remote/mounts.cpp
           checkpoint/resume.cpp
           checkpoint/store.cpp
           data/batch.cpp
@@ -74,6 +81,18 @@ etl_add_library(
           formats/json_path.cpp
           formats/json_path_evaluator.cpp
           io/file_system.cpp
+          io/remote/files.cpp
+          io/remote/hdfs_settings.cpp
+          io/remote/http.cpp
+          io/remote/options.cpp
+          io/remote/reader.cpp
+          io/remote/s3.cpp
+          io/remote/s3_client.cpp
+          io/remote/s3_settings.cpp
+          io/remote/scratch.cpp
+          io/remote/url.cpp
+          io/remote/web_hdfs.cpp
+          io/remote/xml.cpp
           log.cpp
           plan/dead_letter_rules.cpp
           plan/plan.cpp
@@ -142,6 +161,6 @@ etl_add_library(
           formats/json_shapes.cpp
           state/sorted_page.cpp
   PUBLIC etl_config absl::strings Threads::Threads
-  PRIVATE absl::time ICU::uc simdjson::simdjson spdlog::spdlog ZLIB::ZLIB
+  PRIVATE absl::time ICU::uc simdjson::simdjson spdlog::spdlog ZLIB::ZLIB EXPAT::EXPAT OpenSSL::Crypto
           CURL::libcurl PkgConfig::binary_codecs PkgConfig::PCRE2 absl::btree absl::flat_hash_set etl_rocksdb)
 etl_compile_by_folder(etl_engine)

@@ -12,13 +12,16 @@ source "$(dirname "$0")/common.sh"
 # Not under the home folder, which the account that runs PostgreSQL for root cannot enter.
 STATE=$(realpath --canonicalize-missing --no-symlinks "${ETL_SERVICES_DIR:-/var/tmp/etl-engine-services-$UID}")
 PORT_OFFSET=${ETL_PORT_OFFSET:-0}
-SERVERS=(kafka mysql mariadb postgres)
+SERVERS=(kafka mysql mariadb postgres flink seaweedfs hadoop)
 START_TIMEOUT_SECONDS=180
 
 source scripts/services/tls.sh
 source scripts/services/kafka.sh
 source scripts/services/mysql.sh
 source scripts/services/postgres.sh
+source scripts/services/seaweedfs.sh
+source scripts/services/hadoop.sh
+source scripts/services/flink.sh
 
 # start_time PID: prints when the process started, which tells it from a later one with its pid. Fails if it has ended.
 start_time() {

@@ -11,6 +11,7 @@
 #include "cli/testing/offline_job.h"
 #include "cli/testing/rows.h"
 #include "connectors/fake/written_rows.h"
+#include "connectors/file/local_file.h"
 #include "connectors/jdbc/source/options.h"
 #include "connectors/kafka/kept_message.h"
 #include "connectors/mysql_cdc/options.h"
@@ -173,6 +174,10 @@ class FixtureSource final : public Source {
       PlanKafka(plugin, context, options, folder);
     } else if (plugin.doc.name == "LocalFile") {
       PlanLocalFile(plugin, context, options, folder);
+    } else if (plugin.doc.name == "S3File" || plugin.doc.name == "HdfsFile") {
+      Warnings of_store_options;
+      PlanLocalFile(LocalFileSourcePlugin(),
+                    {context.job, context.step, context.input, context.functions, of_store_options}, options, folder);
     } else {
       AdoptTables(*plugin.create(context), context, folder);
     }

@@ -59,8 +59,29 @@ Node WithoutKey(const Node& options, std::string_view key) {
 
 /// The options that bear on the rows of a source, or on what a sink makes of its own.
 Node WithoutPlaces(const Node& options, const StepSpec& step) {
-  Node rest = Without(options, {"url", "user", "username", "password", "properties", "bootstrap.servers",
-                                "kafka.config", "consumer.group", "schema.registry", "path"});
+  Node rest = Without(options, {"url",
+                                "user",
+                                "username",
+                                "password",
+                                "properties",
+                                "bootstrap.servers",
+                                "kafka.config",
+                                "consumer.group",
+                                "schema.registry",
+                                "path",
+                                "bucket",
+                                "access_key",
+                                "secret_key",
+                                "access_secret",
+                                "session_token",
+                                "region",
+                                "fs.s3a",
+                                "hadoop_s3_properties",
+                                "fs.defaultFS",
+                                "webhdfs_address",
+                                "hdfs_site_path",
+                                "remote_user",
+                                "ca_file"});
   if (step.kind == StepKind::kSink) {
     return Without(rest, {"topic", "database", "table", "tmp_path", "transaction_prefix"});
   }

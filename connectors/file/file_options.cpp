@@ -33,16 +33,59 @@ void RefuseMissingFormat(const Node& block) {
   }
 }
 
-std::string LocalPath(const Located<std::string>& option) {
+std::string_view PluginName(remote::Service service) {
+  if (service == remote::Service::kNone) return "LocalFile";
+  return service == remote::Service::kS3 ? "S3File" : "HdfsFile";
+}
+
+std::string PlainPath(const Located<std::string>& option) {
+  if (remote::IsRemote(option.value)) return remote::NormalUrl(option);
   std::string_view path = option.value;
   if (path.starts_with("file:///")) path.remove_prefix(std::string_view("file://").size());
   if (path.empty() || path.find("://") != std::string_view::npos) {
-    throw JobError(option.where, "LocalFile needs \"path\" to be a path on this machine");
+    throw JobError(option.where,
+                   "LocalFile needs \"path\" to be a path on this machine, or in s3://, hdfs:// or webhdfs://");
   }
   return std::string(path);
 }
 
+Located<std::string> WholePath(const FileOptions& options, remote::Service service) {
+  const Located<std::string>& path = options.path;
+  if (service == remote::Service::kNone || remote::ServiceOf(path.value) == service) return path;
+  const bool is_s3 = service == remote::Service::kS3;
+  const std::string_view key = is_s3 ? "bucket" : "fs.defaultFS";
+  const std::string_view example = is_s3 ? "s3a://orders" : "hdfs://namenode:8020";
+  if (!remote::Url(path.value).scheme.empty() || path.value.empty()) {
+    throw JobError(path.where, fmt::format(R"({} needs "path" to be a path within "{}")", PluginName(service), key));
+  }
+  if (!options.store_root) {
+    throw JobError(path.where,
+                   fmt::format(R"({} needs the option "{}", such as "{}")", PluginName(service), key, example));
+  }
+  Located<std::string> root = *options.store_root;
+  if (!is_s3 && (root.value == "file:///" || root.value == "file:/")) return path;
+  if (is_s3 && remote::Url(root.value).scheme.empty()) root.value.insert(0, "s3://");
+  if (remote::ServiceOf(root.value) != service) {
+    throw JobError(root.where, fmt::format(R"({} needs "{}" to be like "{}")", PluginName(service), key, example));
+  }
+  if (!is_s3 && !path.value.starts_with('/')) {
+    throw JobError(path.where, "a path in HDFS must begin with a slash, as in /user/etl/orders");
+  }
+  return {fmt::format("{}/{}", remote::NormalUrl(root), path.value), path.where};
+}
+
+std::shared_ptr<remote::Store> StoreOf(const std::string& path, const FileOptions& options) {
+  return remote::IsRemote(path) ? remote::OpenStore(path, options) : nullptr;
+}
+
+std::string ResolvedFolder(const std::string& path) {
+  if (remote::IsRemote(path)) return remote::NormalUrl({path}) + '/';
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored) / "";
+}
+
 std::string FolderTarget(const std::string& path) {
+  if (remote::IsRemote(path)) return std::string(kFolderTarget) + path;
   std::string folder = std::filesystem::path(path).lexically_normal();
   if (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
   return std::string(kFolderTarget) + folder;

@@ -17,9 +17,12 @@ namespace {
 
 class FolderScan final : public RowScan {
  public:
-  FolderScan(const std::string& folder, TablePtr table)
+  FolderScan(const std::string& folder, std::shared_ptr<remote::Store> store, TablePtr table)
       : decoder_(std::move(table), FieldUse::Whole(), kMaxDeadLetterBytes) {
-    if (LocalFileSystem().Exists(folder)) files_ = FindInputFiles(folder, /*recursive=*/false);
+    if (store ? !store->Stat(folder) : !LocalFileSystem().Exists(folder)) return;
+    files_ = FindInputFiles(folder, {.enters = [](const std::string& /*name*/) { return false; },
+                                     .takes = [](const std::string& /*path*/) { return true; },
+                                     .store = std::move(store)});
   }
 
   std::optional<Batch> Next() override {
@@ -58,8 +61,8 @@ class FolderScan final : public RowScan {
 
 }  // namespace
 
-std::unique_ptr<RowScan> ScanFolder(const std::string& folder, TablePtr table) {
-  return std::make_unique<FolderScan>(folder, std::move(table));
+std::unique_ptr<RowScan> ScanFolder(const std::string& folder, std::shared_ptr<remote::Store> store, TablePtr table) {
+  return std::make_unique<FolderScan>(folder, std::move(store), std::move(table));
 }
 
 }  // namespace etl::file

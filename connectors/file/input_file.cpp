@@ -1,10 +1,12 @@
 #include "connectors/file/input_file.h"
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/numbers.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -13,6 +15,7 @@
 
 #include "engine/data/text.h"
 #include "engine/io/file_system.h"
+#include "engine/io/remote/reader.h"
 #include "engine/run_error.h"
 
 namespace etl::file {
@@ -41,6 +44,44 @@ FileIdentity IdentityOf(const struct statx& status) {
           (status.stx_mask & STATX_BTIME) != 0 ? Nanoseconds(status.stx_btime) : 0};
 }
 
+bool IsLeftOut(std::string_view name) { return name.starts_with('.') || name == "_SUCCESS"; }
+
+InputFile& AddFile(const std::string& path, const std::string& name, std::vector<InputFile>& files) {
+  InputFile& file = files.emplace_back();
+  file.path = path;
+  file.name = name.empty() ? path.substr(path.rfind('/') + 1) : name;
+  if (!IsValidUtf8(file.name)) file.name = absl::CHexEscape(file.name);
+  return file;
+}
+
+/// HDFS has ids that a rename keeps. S3 has no renames, so there a file is its path and its content.
+FileIdentity IdentityInStore(const std::string& path, const remote::Entry& entry, const remote::Store& store) {
+  if (int64_t id = 0; store.has_folders() && absl::SimpleAtoi(entry.version, &id)) return {id};
+  const auto checksum = [](const std::string& text) {
+    return uint64_t{crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size())};
+  };
+  return {static_cast<int64_t>((checksum(path) << 32 | checksum(entry.version)) >> 1)};
+}
+
+void CollectFromStore(const std::string& path, const std::string& name, const remote::Entry& entry,
+                      const ListingRules& rules, std::vector<InputFile>& files) {
+  if (entry.is_folder) {
+    if (!name.empty() && !rules.enters(name)) return;
+    const std::string name_lead = name.empty() ? "" : name + '/';
+    for (const remote::Entry& inner : rules.store->List(path)) {
+      if (!IsLeftOut(inner.name))
+        CollectFromStore(path + '/' + inner.name, name_lead + inner.name, inner, rules, files);
+    }
+  } else if (rules.takes(path)) {
+    InputFile& file = AddFile(path, name, files);
+    file.size = entry.size;
+    file.modified_ns = std::clamp<int64_t>(entry.modified_ms, 0, INT64_MAX / 1'000'000) * 1'000'000;
+    file.identity = IdentityInStore(path, entry, *rules.store);
+    file.store = rules.store;
+    file.version = entry.version;
+  }
+}
+
 void CollectFiles(const std::string& path, const std::string& name, const ListingRules& rules,
                   std::vector<InputFile>& files) {
   struct statx status{};
@@ -54,7 +95,7 @@ void CollectFiles(const std::string& path, const std::string& name, const Listin
     const std::string path_lead = path.ends_with('/') ? path : path + '/';
     const std::string name_lead = name.empty() ? "" : name + '/';
     for (const std::string& entry : LocalFileSystem().List(path)) {
-      if (entry.starts_with('.') || entry == "_SUCCESS") continue;
+      if (IsLeftOut(entry)) continue;
       CollectFiles(path_lead + entry, name_lead + entry, rules, files);
     }
     return;
@@ -64,10 +105,7 @@ void CollectFiles(const std::string& path, const std::string& name, const Listin
     throw RunError(
         CannotRead(path, "it is a pipe or a device, which cannot be split or resumed; save the input to a file first"));
   }
-  InputFile& file = files.emplace_back();
-  file.path = path;
-  file.name = name.empty() ? path.substr(path.rfind('/') + 1) : name;
-  if (!IsValidUtf8(file.name)) file.name = absl::CHexEscape(file.name);
+  InputFile& file = AddFile(path, name, files);
   file.size = static_cast<int64_t>(status.stx_size);
   file.modified_ns = Nanoseconds(status.stx_mtime);
   file.identity = IdentityOf(status);
@@ -94,7 +132,7 @@ std::optional<int64_t> LineAt(const InputFile& file, int64_t position) {
 }  // namespace
 
 std::string InputFile::Describe(int64_t position) const {
-  const std::optional<int64_t> line = has_lines ? LineAt(*this, position) : std::nullopt;
+  const std::optional<int64_t> line = has_lines && !store ? LineAt(*this, position) : std::nullopt;
   return line ? fmt::format("{}, line {}", path, *line) : fmt::format("{}, byte offset {}", path, position);
 }
 
@@ -105,12 +143,22 @@ std::vector<InputFile> FindInputFiles(const std::string& path, bool recursive) {
 
 std::vector<InputFile> FindInputFiles(const std::string& path, const ListingRules& rules) {
   std::vector<InputFile> files;
-  CollectFiles(path, "", rules, files);
+  if (!rules.store) {
+    CollectFiles(path, "", rules, files);
+  } else if (const std::optional<remote::Entry> entry = rules.store->Stat(path)) {
+    CollectFromStore(path, "", *entry, rules, files);
+  } else if (!rules.may_vanish || rules.store->has_folders()) {
+    throw FileMoved(CannotRead(path, "there is no such file or folder"));
+  }
   return files;
 }
 
-FileReader::FileReader(const InputFile& file)
-    : file_(file), descriptor_(::open(file.path.c_str(), O_RDONLY | O_CLOEXEC)) {
+FileReader::FileReader(const InputFile& file) : file_(file) {
+  if (file.store) {
+    in_store_ = std::make_unique<remote::Reader>(file.store, file.path, file.size, file.version);
+    return;
+  }
+  descriptor_ = ::open(file.path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor_ < 0) FailWithErrno(file.path);
   struct statx status{};
   if (::statx(descriptor_, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status) != 0 ||
@@ -120,9 +168,19 @@ FileReader::FileReader(const InputFile& file)
   }
 }
 
-FileReader::~FileReader() { ::close(descriptor_); }
+FileReader::~FileReader() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
 
 void FileReader::Read(int64_t offset, std::span<char> buffer) const {
+  if (in_store_) {
+    try {
+      if (in_store_->ReadAt(offset, buffer.size()).copy(buffer.data(), buffer.size()) == buffer.size()) return;
+    } catch (const remote::FileGone& gone) {
+      throw FileMoved(gone.what());
+    }
+    throw FileMoved(CannotRead(file_.path, "it is shorter than the job has read it"));
+  }
   while (!buffer.empty()) {
     const ssize_t count = ::pread(descriptor_, buffer.data(), buffer.size(), offset);
     if (count < 0) FailWithErrno(file_.path);

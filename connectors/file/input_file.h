@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "engine/data/batch.h"
+#include "engine/io/remote/store.h"
 #include "engine/run_error.h"
 
 namespace etl::file {
@@ -26,7 +28,7 @@ struct FileIdentity {
 /// A file as it was when the source found it. A position in it is a byte offset.
 struct InputFile final : Split {
   std::string Name() const override { return name; }
-  /// Gives the path and the line, which it counts by reading the file up to there.
+  /// Gives the path and the line, which it counts by reading the file up to there; in a store, the offset.
   std::string Describe(int64_t position) const override;
 
   std::string path;
@@ -34,7 +36,9 @@ struct InputFile final : Split {
   int64_t size = 0;
   int64_t modified_ns = 0;  // Since 1970.
   FileIdentity identity;
-  bool has_lines = true;  // Whether line breaks end its records.
+  bool has_lines = true;                 // Whether line breaks end its records.
+  std::shared_ptr<remote::Store> store;  // Null on this machine.
+  std::string version;                   // In the store.
 };
 
 /// A file is no longer what it was when it was found.
@@ -50,6 +54,8 @@ std::vector<InputFile> FindInputFiles(const std::string& path, bool recursive = 
 struct ListingRules {
   std::function<bool(const std::string& name)> enters;  // A folder, by its path below the one that is listed.
   std::function<bool(const std::string& path)> takes;   // Anything else. What it does not take is no fault.
+  std::shared_ptr<remote::Store> store;                 // Null for this machine.
+  bool may_vanish = false;  // Whether a path in a store without folders may have nothing below it.
 };
 std::vector<InputFile> FindInputFiles(const std::string& path, const ListingRules& rules);
 
@@ -72,7 +78,8 @@ class FileReader {
 
  private:
   const InputFile& file_;
-  int descriptor_;
+  int descriptor_ = -1;
+  std::unique_ptr<ReadableFile> in_store_;  // In place of the descriptor.
   std::string block_;
 };
 

@@ -24,7 +24,9 @@ void ProbeFiles(const TableInput& input, Findings& findings) {
     bytes += file.size;
     if (file.size == 0) continue;
     try {
-      const FileReader reader(file);
+      FileReader reader(file);
+      // A store is asked only by a read, which takes too long to do for each of many files.
+      if (file.store && &file - files.data() < kMostFilesNamed) reader.ReadBlock(0, 1);
       if (const std::optional<std::string> cause = input.CheckPartitions(file.path)) throw RunError(*cause);
     } catch (const RunError& error) {
       const bool is_followed = input.watch() && dynamic_cast<const FileMoved*>(&error) != nullptr;
@@ -47,17 +49,20 @@ void ProbeInput(const TableInput& input, Findings& findings) {
 }
 
 void ProbeOutput(const SinkSettings& settings, bool resumes, Findings& findings) {
-  Finding folder = ProbeFolder(settings.path);
+  Finding folder =
+      settings.store ? Fine(fmt::format("folder {} can be read", settings.path)) : ProbeFolder(settings.path);
   const bool applies_save_modes = !resumes && folder.verdict == Finding::Verdict::kFine;
   Attempt(findings, [&] {
+    if (settings.store) settings.store->Stat(settings.path);
+    FileSystem& files = settings.store ? *settings.store_files : LocalFileSystem();
     const std::string path = FolderWith(settings, settings.folders.NewSubfolder());
-    const bool is_skipped = applies_save_modes && !CheckSaveModes(settings, path, LocalFileSystem());
+    const bool is_skipped = applies_save_modes && !CheckSaveModes(settings, path, files);
     findings.push_back(std::move(folder));
     if (is_skipped) {
       findings.push_back(
           Doubtful(fmt::format("by its save mode, a run would write nothing to {}, which holds files", path)));
     }
-    if (!applies_save_modes || !settings.empties_folder() || !HoldsFiles(LocalFileSystem(), path)) return;
+    if (!applies_save_modes || !settings.empties_folder() || !HoldsFiles(settings, files, path)) return;
     findings.push_back(
         Doubtful(fmt::format("a run would delete the files in {}, since {}", path,
                              settings.data_mode == DataSaveMode::kDrop ? "data_save_mode is DROP_DATA"

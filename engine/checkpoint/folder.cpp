@@ -6,6 +6,8 @@
 #include <charconv>
 #include <utility>
 
+#include "engine/checkpoint/remote/mounts.h"
+#include "engine/io/remote/url.h"
 #include "engine/run_error.h"
 
 namespace etl::checkpoint {
@@ -18,7 +20,7 @@ std::string Folder::state_folder() const { return fmt::format("{}/{}", folder_, 
 
 std::string Folder::spill_folder() const { return fmt::format("{}/{}", folder_, kSpill); }
 
-bool Folder::IsHeld() const { return IsLocked(LockPath()); }
+bool Folder::IsHeld() const { return remote::IsRemote(folder_) ? IsLeased(folder_) : IsLocked(LockPath()); }
 
 std::optional<Saved> Folder::Peek() const {
   RefuseForeignFolder();
@@ -26,6 +28,8 @@ std::optional<Saved> Folder::Peek() const {
   for (int tries_left = 20;; --tries_left) {
     try {
       return Read();
+    } catch (const PassingError&) {
+      throw;
     } catch (const RunError&) {
       if (tries_left == 0) throw;
     }
@@ -39,6 +43,8 @@ std::optional<Saved> Folder::Read() const {
   const Epoch last = LastEpoch();
   try {
     return Saved{*metadata, ReadEpoch(last, *metadata)};
+  } catch (const PassingError&) {
+    throw;  // A store that is away is no damage.
   } catch (const RunError& damage) {
     const Epoch intact = LastIntactEpoch();
     if (intact == last) throw;
@@ -96,6 +102,8 @@ std::vector<Folder::Retained> Folder::RetainedEpochs() const {
   for (const Epoch epoch : Epochs(kOffsets)) {
     try {
       retained.push_back({epoch, ReadManifest(epoch)});
+    } catch (const PassingError&) {
+      throw;
     } catch (const RunError&) {
       if (files_.Exists(PathOf(kOffsets, std::to_string(epoch)))) retained.push_back({epoch});
     }

@@ -9,6 +9,7 @@
 #include <utility>
 #include <variant>
 
+#include "engine/checkpoint/remote/index.h"
 #include "engine/data/text.h"
 #include "engine/run_error.h"
 
@@ -56,6 +57,11 @@ class FileEncoder {
     writer_.StartObject();
     Member("in", counts.in).Member("out", counts.out);
     Member("filtered", counts.filtered).Member("rejected", counts.rejected);
+    writer_.EndObject();
+  }
+  void Write(const Blob& blob) {
+    writer_.StartObject();
+    Member("blob", blob.name).Member("size", blob.size);
     writer_.EndObject();
   }
   void Write(const SinkState& sink) {
@@ -163,6 +169,10 @@ class FileDecoder {
   void Read(Element json, RowCounts& out) const {
     out = {MemberOf<int64_t>(json, "in"), MemberOf<int64_t>(json, "out"), MemberOf<int64_t>(json, "filtered"),
            MemberOf<int64_t>(json, "rejected")};
+  }
+  void Read(Element json, Blob& out) const {
+    out = {MemberOf<std::string>(json, "blob"), MemberOf<int64_t>(json, "size")};
+    if (out.size < 0 || out.name.find('/') != std::string::npos) Expect(simdjson::NUMBER_OUT_OF_RANGE);
   }
   void Read(Element json, SinkState& out) const {
     out.target = MemberOf<std::string>(json, "target");
@@ -281,6 +291,22 @@ std::string EncodeCommit(Epoch epoch) { return FileEncoder().Member("committed",
 
 Epoch DecodeCommit(std::string_view bytes, const std::string& path) {
   return FileDecoder(bytes, path).Member<Epoch>("committed");
+}
+
+std::string EncodeIndex(const FolderIndex& index) {
+  FileEncoder file;
+  file.Member("sequence", index.sequence).Member("term", index.term).Member("holder", index.holder);
+  return file.Member("lease_ms", index.lease_ms).Member("time_ms", index.time_ms).Member("files", index.files).Finish();
+}
+
+FolderIndex DecodeIndex(std::string_view bytes, const std::string& path) {
+  const FileDecoder file(bytes, path);
+  return {.sequence = file.Member<int64_t>("sequence"),
+          .term = file.Member<int64_t>("term"),
+          .holder = file.Member<std::string>("holder"),
+          .lease_ms = file.Member<int64_t>("lease_ms"),
+          .time_ms = file.Member<int64_t>("time_ms"),
+          .files = file.Member<BlobsByPath>("files")};
 }
 
 void FailDamaged(const std::string& path, std::string_view cause) {

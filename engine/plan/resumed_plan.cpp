@@ -21,6 +21,8 @@ checkpoint::Manifest ManifestToResume(const JobSpec& job, FileSystem& files) {
     checkpoint::Saved saved = checkpoint::Folder(files, CheckpointFolder(bare)).Peek().value_or(checkpoint::Saved());
     if (saved.metadata.finished) saved.manifest.learning.clear();
     return saved.manifest;
+  } catch (const PassingError&) {
+    throw;  // The run might reach the store, and resume with a plan that is not the checkpoint's.
   } catch (const RunError&) {
     return {};
   }

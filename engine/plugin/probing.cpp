@@ -8,7 +8,10 @@
 #include <filesystem>
 #include <system_error>
 
+#include "engine/checkpoint/remote/mounts.h"
+#include "engine/io/remote/url.h"
 #include "engine/log_capture.h"
+#include "engine/run_error.h"
 
 namespace etl {
 
@@ -28,6 +31,14 @@ bool Attempt(Findings& findings, const std::function<void()>& part) {
 }
 
 Finding ProbeFolder(const std::string& path) {
+  if (remote::IsRemote(path)) {
+    try {
+      const bool exists = checkpoint::MountedFiles().Exists(path);
+      return Fine(fmt::format("folder {} {}", path, exists ? "can be read" : "would be created"));
+    } catch (const RunError& error) {
+      return Faulty(error.what());
+    }
+  }
   namespace fs = std::filesystem;
   std::error_code ignored;
   fs::path nearest = path;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/checkpoint/remote/mounts.h"
 #include "engine/checkpoint/resume.h"
 #include "engine/crash_point.h"
 #include "engine/log.h"
@@ -89,6 +90,7 @@ bool Job::LoadCheckpoint() {
   std::optional<checkpoint::Saved> saved;
   if (TakesCheckpoints(run_.plan)) {
     checkpoint::Store& store = run_.store.emplace(run_.files, CheckpointFolder(run_.plan));
+    checkpoint::OnLossOfLease(store.folder(), [&control = run_.control](const auto& cause) { control.Fail(cause); });
     spool_folder_ = store.spool_folder();
     run_.spools.emplace(run_.files, spool_folder_);
     saved = store.Load();

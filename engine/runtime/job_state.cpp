@@ -6,6 +6,7 @@
 #include <system_error>
 #include <utility>
 
+#include "engine/io/remote/url.h"
 #include "engine/state/spill_folder.h"
 
 namespace etl {
@@ -19,7 +20,8 @@ std::string TemporaryFolder() {
 
 /// Always one of the run's own, since the backend empties it. First frees the disk that killed runs have taken there.
 std::string PrepareSpillPath(const Plan& plan, const checkpoint::Folder* folder) {
-  if (folder != nullptr && !plan.env.state_spill_path) return folder->spill_folder();
+  if (folder != nullptr && !remote::IsRemote(folder->folder()) && !plan.env.state_spill_path)
+    return folder->spill_folder();
   const std::string parent = plan.env.state_spill_path.value_or(TemporaryFolder());
   state::RemoveAbandonedSpills(parent);
   return state::NewSpillPath(parent);

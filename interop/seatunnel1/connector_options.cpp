@@ -10,6 +10,7 @@
 #include "config/suggest.h"
 #include "engine/data/number_text.h"
 #include "engine/data/text.h"
+#include "engine/io/remote/url.h"
 
 namespace etl::seatunnel1 {
 namespace {
@@ -112,7 +113,19 @@ Serializer TakeSerializer(PluginBlock& block, Serializer::Format fallback, Carri
   return serializer;
 }
 
-Node LocalPathOf(const Node& given, std::string_view key) {
+Node TakePath(PluginBlock& block) {
+  const Node given = block.Require("path");
+  const bool is_s3 = block.Is("s3") || block.Is("s3Stream");
+  if ((is_s3 || block.Is("hdfs") || block.Is("hdfsStream")) && remote::Url(given.text()).scheme.empty()) {
+    throw JobError(given.where(), fmt::format(R"({} needs "path" to be a whole URL, such as {})", block.name(),
+                                              is_s3 ? "s3a://bucket/folder" : "hdfs://namenode/folder"));
+  }
+  return PathOf(given, "path");
+}
+
+Node PathOf(const Node& given, std::string_view key) {
+  if (remote::IsRemote(given.text()))
+    return Node::String(remote::NormalUrl({given.text(), given.where()}), given.where());
   std::string_view path = given.text();
   if (EqualsIgnoringCase(path.substr(0, 5), "file:")) {
     path.remove_prefix(path.substr(5).starts_with("//") ? 7 : 5);
@@ -143,10 +156,6 @@ Block DatabaseBlock(PluginBlock& block) {
 void RefusePlugin(const PluginBlock& block, std::string_view kind, const std::vector<std::string>& known) {
   constexpr std::string_view kByKafka = "pass the records through Kafka, as with a connector of Kafka Connect";
   constexpr std::pair<std::string_view, std::string_view> kMissing[] = {
-      {"hdfs", kCopyOrMount},
-      {"hdfsStream", "mount the store on this machine, and use fileStream"},
-      {"s3", kCopyOrMount},
-      {"s3Stream", "mount the store on this machine, and use fileStream"},
       {"alluxio", kCopyOrMount},
       {"hive", "exchange the table's rows as json or csv, and use file"},
       {"tidb", "use mysql, whose protocol TiDB speaks"},

@@ -56,8 +56,8 @@ enum class Carrier { kFiles, kMessages };
 Serializer TakeSerializer(PluginBlock& block, Serializer::Format fallback, Carrier carrier);
 
 /// The value of the option `key`, without `file:` and a last slash.
-Node LocalPathOf(const Node& given, std::string_view key);
-inline Node TakeLocalPath(PluginBlock& block) { return LocalPathOf(block.Require("path"), "path"); }
+Node PathOf(const Node& given, std::string_view key);
+Node TakePath(PluginBlock& block);
 
 std::optional<Node> TakeCsvDelimiter(SparkOptions& options);
 

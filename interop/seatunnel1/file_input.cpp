@@ -138,7 +138,7 @@ std::vector<Block> ReadFiles(PluginBlock& input, JobSettings& job) {
   const Serializer serializer = TakeSerializer(input, Serializer::Format::kText, Carrier::kFiles);
   SparkOptions options(input, "options.");
   Block source = LinesOfFiles(input, serializer);
-  source.Set("partition_base_path", ChooseFiles(TakeLocalPath(input), source));
+  source.Set("partition_base_path", ChooseFiles(TakePath(input), source));
   source.SetIfGiven("partition_base_path", options.Take("basePath"));
   source.SetFlag("partition_numbers", true).Set("discovery_mode", "once");
   return WithEvents(std::move(source), serializer, options, job);
@@ -148,7 +148,7 @@ std::vector<Block> WatchFiles(PluginBlock& input, JobSettings& job) {
   const Serializer serializer = TakeSerializer(input, Serializer::Format::kText, Carrier::kFiles);
   SparkOptions options(input, "options.");
   Block source = LinesOfFiles(input, serializer);
-  ChooseFiles(TakeLocalPath(input), source);
+  ChooseFiles(TakePath(input), source);
   source.SetFlag("parse_partition_from_path", false);
   source.Set("discovery_mode", "continuous").Set("start_mode", "latest").Set("file_settle_time", "1S");
   return WithEvents(std::move(source), serializer, options, job);

@@ -75,9 +75,10 @@ struct InputKind {
   std::vector<Block> (*translate)(PluginBlock&, JobSettings&);
 };
 
-constexpr InputKind kInputKinds[] = {{"file", ReadFiles},  {"fileStream", WatchFiles},    {"kafkaStream", ReadKafka},
-                                     {"kafka", ReadKafka}, {"jdbc", ReadDatabase},        {"mysql", ReadDatabase},
-                                     {"fake", ReadFake},   {"fakeStream", ReadFakeStream}};
+constexpr InputKind kInputKinds[] = {
+    {"file", ReadFiles},    {"fileStream", WatchFiles}, {"kafkaStream", ReadKafka}, {"kafka", ReadKafka},
+    {"jdbc", ReadDatabase}, {"mysql", ReadDatabase},    {"fake", ReadFake},         {"fakeStream", ReadFakeStream},
+    {"hdfs", ReadFiles},    {"hdfsStream", WatchFiles}, {"s3", ReadFiles},          {"s3Stream", WatchFiles}};
 
 }  // namespace
 

@@ -29,7 +29,7 @@ void TakeCheckpointLocation(PluginBlock& output, JobSettings& job) {
   std::optional<Node> given = output.Take("checkpointLocation");
   if (std::optional<Node> passed_on = output.Take("output.option.checkpointLocation"); !given) given = passed_on;
   if (!given) return;
-  const Node path = LocalPathOf(*given, "checkpointLocation");
+  const Node path = PathOf(*given, "checkpointLocation");
   if (!job.checkpoint_location) {
     job.checkpoint_location = path;
     job.env.Set("checkpoint.path", path);
@@ -148,7 +148,7 @@ Block WriteFiles(const Writing& writing) {
   if (serializer.in_archive) sink.Set("archive_compress_codec", "tar_gz");
 
   const Node time_format = output.Take("path_time_format", "yyyyMMddHHmmss");
-  const Node given = TakeLocalPath(output);
+  const Node given = TakePath(output);
   const std::string path = absl::StrReplaceAll(given.text(), {{"${" + time_format.text() + "}", "${now}"}});
   sink.Set("path", Node::String(path, given.where())).Set("path_time_format", time_format);
   const Location partitions = PlaceOfOption(output, "partition_by");
@@ -240,11 +240,9 @@ struct OutputKind {
   Block (*translate)(const Writing&);
 };
 
-constexpr OutputKind kOutputKinds[] = {{"file", WriteFiles},
-                                       {"kafka", WriteKafka},
-                                       {"stdout", WriteStdout},
-                                       {"jdbc", WriteDatabase},
-                                       {"mysql", WriteDatabase}};
+constexpr OutputKind kOutputKinds[] = {{"file", WriteFiles},    {"kafka", WriteKafka},    {"stdout", WriteStdout},
+                                       {"jdbc", WriteDatabase}, {"mysql", WriteDatabase}, {"hdfs", WriteFiles},
+                                       {"s3", WriteFiles}};
 
 Block TranslateKnownOutput(const OutputKind& kind, PluginBlock& output, JobSettings& job) {
   TakeCheckpointLocation(output, job);

@@ -1,3 +1,4 @@
+#include "engine/io/remote/url.h"
 #include "interop/sql_file/connectors.h"
 
 namespace etl::sql_file {
@@ -7,7 +8,9 @@ Block FileBlock(const DeclaredTable& table, TableOptions& options) {
   const Node path = options.Require("path");
   std::string_view local = path.text();
   if (local.starts_with("file:")) local.remove_prefix(local.starts_with("file://") ? 7 : 5);
-  if (local.find("://") != std::string_view::npos) throw JobError(path.where(), "only local files are supported");
+  if (local.find("://") != std::string_view::npos && !remote::IsRemote(local)) {
+    throw JobError(path.where(), "only local files, s3://, hdfs:// and webhdfs:// are supported");
+  }
   return Block("LocalFile", table.name.where).Set("path", Node::String(std::string(local), path.where()));
 }
 

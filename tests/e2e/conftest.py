@@ -11,6 +11,7 @@ import pytest
 from support import ROOT, Database, Engine, FaultyEngine, Kafka, Proxy, server_setting, unique_name
 from support.letters import Mailbox
 from support.servers import has_real_mysql
+from support.stores import S3, Hdfs
 
 # A shell has its background jobs ignore Ctrl-C, which the engines of the tests would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -115,6 +116,23 @@ def mailbox(request, tmp_path, open_database):
     if kind == "topic":
         return Mailbox.in_topic(request.getfixturevalue("kafka"))
     return Mailbox.in_table(open_database(kind))
+
+
+@pytest.fixture
+def s3(cleanup):
+    """A new folder in SeaweedFS, which is started if need be."""
+    return cleanup(S3())
+
+
+@pytest.fixture
+def hdfs(cleanup):
+    """A new folder in Hadoop's mini cluster, likewise. Its tests are slow."""
+    return cleanup(Hdfs())
+
+
+@pytest.fixture(params=["s3", pytest.param("hdfs", marks=pytest.mark.slow)])
+def store(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

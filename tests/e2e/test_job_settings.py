@@ -99,7 +99,8 @@ def test_a_sink_keeps_its_markers_when_a_table_is_added(engine, tmp_path, open_d
     ("section", "block", "advice"),
     [
         ("source", "Postgres-CDC {}", "debezium_json"),
-        ("source", "s3file {}", "LocalFile"),
+        ("source", "ftpfile {}", "LocalFile"),
+        ("sink", "OssFile {}", "S3File"),
         ("transform", "DynamicCompile {}", "lib/"),
         ("sink", "Clickhouse {}", "Kafka or LocalFile"),
         ("sink", "LocalFile { path = out, file_format_type = parquet }", "avro"),

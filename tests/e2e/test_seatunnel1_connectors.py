@@ -369,8 +369,9 @@ FILE = "file { path = in }"
     [
         ("file { path = in, format = parquet }", TO_FILES, "parquet", 'format = "parquet" is not supported; use json'),
         (FILE, "file { path = out, serializer = ORC }", "ORC", 'serializer = "ORC" is not supported'),
-        ('file { path = "hdfs://name/in" }', TO_FILES, '"hdfs', "a path in hdfs:// is not supported; mount"),
-        ("hdfs { path = in }", TO_FILES, "hdfs", "the input hdfs is not supported; mount"),
+        ('file { path = "gs://name/in" }', TO_FILES, '"gs', "a path in gs:// is not supported; mount"),
+        ('hdfs { path = "/in" }', TO_FILES, '"/in', 'hdfs needs "path" to be a whole URL'),
+        ("alluxio { path = in }", TO_FILES, "alluxio", "the input alluxio is not supported; mount"),
         (FILE, "Clickhouse {}", "Clickhouse", "the output Clickhouse is not supported"),
         (FILE, "stdot {}", "stdot", 'did you mean "stdout"?'),
         ("file { path = in, options.multiLine = true }", TO_FILES, "true", '"options.multiLine" is not supported'),

@@ -12,6 +12,7 @@
 
 #include "cli/exit_status.h"
 #include "cli/program.h"
+#include "engine/checkpoint/remote/mounts.h"
 #include "engine/crash_point.h"
 #include "engine/log.h"
 #include "fault.h"
@@ -74,5 +75,5 @@ int main(int argc, char** argv) {
     etl::Log(etl::LogLevel::kError, error.what());
     return etl::kJobIsWrong;
   }
-  return etl::Main(argc, argv, *etl::faults::setup.disk);
+  return etl::Main(argc, argv, *etl::checkpoint::WithMounts(*etl::faults::setup.disk));
 }

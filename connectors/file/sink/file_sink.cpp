@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <filesystem>
 #include <optional>
 
 #include "connectors/file/file_scan.h"
@@ -16,10 +15,15 @@
 namespace etl::file {
 namespace {
 
+SinkOptions WithWholePath(SinkOptions options, remote::Service service) {
+  options.path = WholePath(options, service);
+  return options;
+}
+
 class FileSink final : public Sink {
  public:
-  FileSink(const SinkOptions& options, const PluginContext& context)
-      : settings_(options, context), input_(context.input) {}
+  FileSink(SinkOptions options, const PluginContext& context, remote::Service service)
+      : settings_(WithWholePath(std::move(options), service), context), input_(context.input) {}
 
   Guarantee guarantee() const override { return {.promise = "exactly once"}; }
   std::string target() const override { return FolderTarget(settings_.path); }
@@ -66,7 +70,7 @@ class FileSink final : public Sink {
   void Retire() override { folder_->DropStaged(); }
 
   std::unique_ptr<RowScan> Scan(StepContext& /*context*/) const override {
-    return settings_.readable ? ScanFolder(settings_.path, input_) : nullptr;
+    return settings_.readable ? ScanFolder(settings_.path, settings_.store, input_) : nullptr;
   }
 
   void Probe(bool resumes, Findings& findings) const override { ProbeOutput(settings_, resumes, findings); }
@@ -75,8 +79,8 @@ class FileSink final : public Sink {
   /// One sink of a job must not replace the files of another.
   void ClaimName(SharedBySinks& shared) const {
     const FileNaming::Given& name = settings_.naming.given();
-    const std::string place = std::filesystem::weakly_canonical(std::filesystem::absolute(settings_.path)) /
-                              (name.expression.value + name.extension + name.packing_extension);
+    const std::string place =
+        ResolvedFolder(settings_.path) + name.expression.value + name.extension + name.packing_extension;
     if (shared.emplace("LocalFile " + place, nullptr).second) return;
     throw JobError(name.expression.where,
                    fmt::format("two sinks or tables would write {}; put ${{table_name}} or ${{transactionId}} into "
@@ -92,11 +96,17 @@ class FileSink final : public Sink {
   size_t writer_bytes_ = 0;
 };
 
+Plugin<Sink> SinkPluginFor(remote::Service service) {
+  return MakeFilePlugin<Sink, FileSink>(SinkSpec(service), service);
+}
+
 }  // namespace
 }  // namespace etl::file
 
 namespace etl {
 
-Plugin<Sink> LocalFileSinkPlugin() { return file::MakeFilePlugin<Sink, file::FileSink>(file::SinkSpec()); }
+Plugin<Sink> LocalFileSinkPlugin() { return file::SinkPluginFor(remote::Service::kNone); }
+Plugin<Sink> HdfsFileSinkPlugin() { return file::SinkPluginFor(remote::Service::kHdfs); }
+Plugin<Sink> S3FileSinkPlugin() { return file::SinkPluginFor(remote::Service::kS3); }
 
 }  // namespace etl

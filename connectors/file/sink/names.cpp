@@ -128,7 +128,7 @@ std::optional<std::string> Partitioning::FolderOf(const Batch& batch, size_t row
 }
 
 FolderNaming::FolderNaming(const Located<std::string>& path, const Located<std::string>& time_format)
-    : base_(LocalPath(path)) {
+    : base_(PlainPath(path)) {
   const size_t now = base_.find("${now}");
   const size_t variable = std::min(now, base_.find("${uuid}"));
   if (variable == std::string::npos) return;

@@ -1,5 +1,6 @@
 #include "connectors/file/sink/output_folder.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,24 +19,36 @@ namespace {
 
 constexpr std::string_view kStagedSuffix = ".staged";
 
-/// A link to a folder is not one.
-bool IsRealFolder(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(std::filesystem::symlink_status(path, ignored));
+/// Only names and kinds. A link to a folder is not one.
+std::vector<remote::Entry> EntriesOf(const SinkSettings& settings, FileSystem& files, const std::string& folder) {
+  if (settings.store) return settings.store->List(folder);
+  std::vector<remote::Entry> entries;
+  for (const std::string& name : files.List(folder)) {
+    std::error_code ignored;
+    const auto status = std::filesystem::symlink_status(fmt::format("{}/{}", folder, name), ignored);
+    entries.push_back({.name = name, .is_folder = std::filesystem::is_directory(status)});
+  }
+  return entries;
+}
+
+/// HDFS allows no colon in a name. The source reads the escape back.
+std::string PathBelow(const SinkSettings& settings, std::string_view names) {
+  const std::string plain(names);
+  const bool escapes = remote::ServiceOf(settings.path) == remote::Service::kHdfs;
+  return fmt::format("{}/{}", settings.path, escapes ? absl::StrReplaceAll(plain, {{":", "%3A"}}) : plain);
 }
 
 }  // namespace
 
-bool HoldsFiles(FileSystem& files, const std::string& folder) {
-  return std::ranges::any_of(files.List(folder), [&](const std::string& name) {
-    const std::string path = fmt::format("{}/{}", folder, name);
-    return !name.starts_with('.') && name != "_SUCCESS" && (!IsRealFolder(path) || HoldsFiles(files, path));
+bool HoldsFiles(const SinkSettings& settings, FileSystem& files, const std::string& folder) {
+  return std::ranges::any_of(EntriesOf(settings, files, folder), [&](const remote::Entry& entry) {
+    if (entry.name.starts_with('.') || entry.name == "_SUCCESS") return false;
+    return !entry.is_folder || HoldsFiles(settings, files, fmt::format("{}/{}", folder, entry.name));
   });
 }
 
 std::string FolderWith(const SinkSettings& settings, std::string_view subfolder) {
-  return subfolder.empty() ? settings.path
-                           : fmt::format("{}/{}", settings.path, subfolder.substr(0, subfolder.size() - 1));
+  return subfolder.empty() ? settings.path : PathBelow(settings, subfolder.substr(0, subfolder.size() - 1));
 }
 
 bool CheckSaveModes(const SinkSettings& settings, const std::string& folder, FileSystem& files) {
@@ -44,7 +57,7 @@ bool CheckSaveModes(const SinkSettings& settings, const std::string& folder, Fil
         "the folder {} does not exist, and schema_save_mode is ERROR_WHEN_SCHEMA_NOT_EXIST; create it first",
         settings.path));
   }
-  if (settings.data_mode == DataSaveMode::kAppend || settings.empties_folder() || !HoldsFiles(files, folder))
+  if (settings.data_mode == DataSaveMode::kAppend || settings.empties_folder() || !HoldsFiles(settings, files, folder))
     return true;
   if (settings.data_mode == DataSaveMode::kSkipUnlessEmpty) return false;
   throw RunError(
@@ -54,8 +67,10 @@ bool CheckSaveModes(const SinkSettings& settings, const std::string& folder, Fil
 }
 
 OutputFolder::OutputFolder(const SinkSettings& settings, const SinkRun& run)
-    : files_(run.files),
-      naming_(settings.folders),
+    : settings_(settings),
+      files_(settings.store ? *settings.store_files : run.files),
+      checkpoint_files_(run.files),
+      spool_(run.spool),
       path_(settings.path),
       lead_(fmt::format("part-{}-{}-", run.job_id, run.sink_id)),
       run_(std::random_device()()),
@@ -64,13 +79,13 @@ OutputFolder::OutputFolder(const SinkSettings& settings, const SinkRun& run)
   files_.CreateFolders(path_);
 }
 
-bool OutputFolder::HasFiles() const { return HoldsFiles(files_, path_); }
+bool OutputFolder::HasFiles() const { return HoldsFiles(settings_, files_, path_); }
 
 std::string OutputFolder::SubfolderOf(Epoch epoch) const {
   const std::scoped_lock lock(naming_subfolder_);
   subfolders_.erase(subfolders_.begin(), subfolders_.lower_bound(epoch - 1));  // No writer is further behind.
   const auto [entry, is_new] = subfolders_.try_emplace(epoch);
-  if (is_new) entry->second = naming_.NewSubfolder();
+  if (is_new) entry->second = settings_.folders.NewSubfolder();
   return entry->second;
 }
 
@@ -85,12 +100,12 @@ std::string OutputFolder::Entry(const FileKey& key, const std::string& path) {
 }
 
 std::string OutputFolder::StagedPath(std::string_view entry) const {
-  return fmt::format("{}/.{}{}", path_, entry.substr(0, entry.find('/')), kStagedSuffix);
+  return PathBelow(settings_, fmt::format(".{}{}", entry.substr(0, entry.find('/')), kStagedSuffix));
 }
 
 std::string OutputFolder::FinalPath(std::string_view entry) const {
   const size_t slash = entry.find('/');
-  return fmt::format("{}/{}", path_, slash == std::string_view::npos ? entry : entry.substr(slash + 1));
+  return PathBelow(settings_, slash == std::string_view::npos ? entry : entry.substr(slash + 1));
 }
 
 void OutputFolder::Sync() const {
@@ -124,9 +139,20 @@ void OutputFolder::Commit(const Staged& entries) const {
 }
 
 void OutputFolder::DropStaged() const {
-  for (const std::string& name : files_.List(path_)) {
-    if (name.starts_with("." + lead_) && name.ends_with(kStagedSuffix)) files_.Remove(FinalPath(name));
+  const std::vector<std::string> names = files_.List(path_);
+  ConfirmLease();
+  for (const std::string& name : names) {
+    // A store's draft of a staged file has more after that name.
+    const bool is_staged =
+        settings_.store ? name.find(kStagedSuffix) != std::string::npos : name.ends_with(kStagedSuffix);
+    if (name.starts_with("." + lead_) && is_staged) files_.Remove(FinalPath(name));
   }
+}
+
+/// Call it between a listing and the removal of what was listed. A process that has lost the job's checkpoint to
+/// another then removes none of that one's files.
+void OutputFolder::ConfirmLease() const {
+  if (remote::IsRemote(spool_)) checkpoint_files_.SyncFolder(spool_);
 }
 
 void OutputFolder::ApplySaveModes(const SinkSettings& settings, const std::string& folder) {
@@ -137,10 +163,12 @@ void OutputFolder::ApplySaveModes(const SinkSettings& settings, const std::strin
 
 /// What is hidden stays: it may be a checkpoint folder, or what another job has staged.
 void OutputFolder::Empty(const std::string& folder) const {
-  for (const std::string& name : files_.List(folder)) {
-    if (name.starts_with('.')) continue;
-    const std::string path = fmt::format("{}/{}", folder, name);
-    if (IsRealFolder(path)) {
+  const std::vector<remote::Entry> entries = EntriesOf(settings_, files_, folder);
+  ConfirmLease();
+  for (const remote::Entry& entry : entries) {
+    if (entry.name.starts_with('.')) continue;
+    const std::string path = fmt::format("{}/{}", folder, entry.name);
+    if (entry.is_folder) {
       Empty(path);
       if (!files_.List(path).empty()) continue;
     }

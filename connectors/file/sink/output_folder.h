@@ -12,7 +12,7 @@
 namespace etl::file {
 
 /// Hidden files and _SUCCESS do not count.
-bool HoldsFiles(FileSystem& files, const std::string& folder);
+bool HoldsFiles(const SinkSettings& settings, FileSystem& files, const std::string& folder);
 
 /// The sink's path with that subfolder, which is one of FolderNaming.
 std::string FolderWith(const SinkSettings& settings, std::string_view subfolder);
@@ -53,9 +53,12 @@ class OutputFolder {
   std::string FinalPath(std::string_view entry) const;
   void ApplySaveModes(const SinkSettings& settings, const std::string& folder);
   void Empty(const std::string& folder) const;
+  void ConfirmLease() const;
 
+  const SinkSettings& settings_;
   FileSystem& files_;
-  const FolderNaming& naming_;
+  FileSystem& checkpoint_files_;
+  std::string spool_;
   std::string path_;
   std::string lead_;
   uint32_t run_;

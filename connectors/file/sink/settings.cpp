@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <numeric>
 
 #include "config/spelling.h"
 #include "config/suggest.h"
 #include "engine/data/text.h"
+#include "engine/io/remote/files.h"
 #include "engine/output/sink_input.h"
 #include "engine/output/skipping.h"
 #include "engine/plugin/placeholders.h"
@@ -127,25 +127,39 @@ FileNaming ChooseNaming(const SinkOptions& options, FormatId format, Packing pac
   return FileNaming(std::move(given));
 }
 
+/// None unless it reads files.
+std::vector<std::string> PathsOfSource(const StepSpec& step) {
+  using remote::Service;
+  std::vector<std::string> paths;
+  const Node* const tables = step.options.Find("tables_configs");
+  for (const Service service : {Service::kNone, Service::kS3, Service::kHdfs}) {
+    if (!EqualsIgnoringCase(step.plugin, PluginName(service))) continue;
+    for (const Node& block : tables != nullptr ? tables->items() : std::vector<Node>{step.options}) {
+      const auto option = [&](std::string_view key) -> std::optional<Located<std::string>> {
+        const Node* const given = block.Find(key) != nullptr ? block.Find(key) : step.options.Find(key);
+        if (given == nullptr) return std::nullopt;
+        return Located<std::string>{given->text(), given->where()};
+      };
+      if (!option("path")) continue;
+      FileOptions source;
+      source.path = *option("path");
+      source.store_root = option(service == Service::kS3 ? "bucket" : "fs.defaultFS");
+      paths.push_back(PlainPath(WholePath(source, service)));
+    }
+  }
+  return paths;
+}
+
 /// Refuses to empty a folder that holds what the job itself needs.
 void ProtectInputs(const SinkOptions& options, const std::string& path, const JobSpec& job) {
-  const auto resolved = [](const std::string& given) {
-    std::error_code ignored;
-    return (std::filesystem::weakly_canonical(std::filesystem::absolute(given, ignored), ignored) / "").string();
-  };
   std::vector<std::pair<std::string, std::string_view>> needed{{job.file, "the job file"}};
   if (job.env.checkpoint_path) needed.emplace_back(*job.env.checkpoint_path, "the checkpoint folder");
   for (const StepSpec& step : job.steps) {
-    if (step.kind != StepKind::kSource || !EqualsIgnoringCase(step.plugin, "LocalFile")) continue;
-    const Node* tables = step.options.Find("tables_configs");
-    for (const Node& block : tables != nullptr ? tables->items() : std::vector<Node>{step.options}) {
-      if (const Node* input = block.Find("path")) {
-        needed.emplace_back(LocalPath({input->text(), input->where()}), "the job's input");
-      }
-    }
+    if (step.kind != StepKind::kSource) continue;
+    for (std::string& input : PathsOfSource(step)) needed.emplace_back(std::move(input), "the job's input");
   }
   for (const auto& [place, what] : needed) {
-    if (!resolved(place).starts_with(resolved(path))) continue;
+    if (!ResolvedFolder(place).starts_with(ResolvedFolder(path))) continue;
     throw JobError(options.path.where, fmt::format("the save mode would empty {}, which holds {}, {}; write to a "
                                                    "folder of its own",
                                                    Excerpt(path), what, Excerpt(place)));
@@ -193,6 +207,8 @@ void DeclarePartitionOptions(OptionSpec<SinkOptions>& spec) {
 SinkSettings::SinkSettings(const SinkOptions& options, const PluginContext& context)
     : folders(Filled(options.path, context), options.path_time_format),
       path(folders.base()),
+      store(StoreOf(path, options)),
+      store_files(store ? remote::FilesOf(store) : nullptr),
       format_id(ChooseFormat(options, context)),
       packing(ChoosePacking(options)),
       partitioning(ChoosePartitioning(options, context)),
@@ -232,12 +248,17 @@ SinkSettings::SinkSettings(const SinkOptions& options, const PluginContext& cont
   }
 }
 
-OptionSpec<SinkOptions> SinkSpec() {
-  OptionSpec<SinkOptions> spec("LocalFile", "Writes files, which become visible when they are committed.");
+OptionSpec<SinkOptions> SinkSpec(remote::Service service) {
+  OptionSpec<SinkOptions> spec(PluginName(service), service == remote::Service::kNone
+                                                        ? "Writes files, which become visible when they are committed."
+                                                    : service == remote::Service::kS3
+                                                        ? "Writes files to S3, as LocalFile does."
+                                                        : "Writes files to HDFS, as LocalFile does.");
   DeclareFileOptions(spec,
                      "The folder for the files. It may hold placeholders such as `${table_name}`, and `${now}` and "
                      "`${uuid}`, which are filled anew for each checkpoint.",
                      "The format of the files.");
+  DeclareStore(spec, service);
   spec.Add("path_time_format", &SinkOptions::path_time_format, "How `${now}` is spelt in `path`.");
   DeclareOutputFormatOptions(spec, Medium::kFiles);
   output::DeclareResultLogOptions(spec);

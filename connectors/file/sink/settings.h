@@ -39,7 +39,7 @@ struct SinkOptions : FileOptions, output::ResultLogOptions {
   Located<DataSaveMode> data_mode{DataSaveMode::kAppend};
 };
 
-OptionSpec<SinkOptions> SinkSpec();
+OptionSpec<SinkOptions> SinkSpec(remote::Service service);
 
 /// The options of the sink of one table, checked.
 struct SinkSettings {
@@ -49,7 +49,9 @@ struct SinkSettings {
   bool empties_folder() const { return schema_mode == SchemaSaveMode::kRecreate || data_mode == DataSaveMode::kDrop; }
 
   FolderNaming folders;
-  std::string path;  // As far as it is fixed.
+  std::string path;                      // As far as it is fixed.
+  std::shared_ptr<remote::Store> store;  // Null for this machine, as is the next.
+  std::unique_ptr<FileSystem> store_files;
   FormatId format_id;
   Packing packing;
   Partitioning partitioning;

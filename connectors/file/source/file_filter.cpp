@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <functional>
 
 #include "engine/data/text.h"
@@ -27,7 +28,8 @@ bool MatchesNameOrPath(const NamePattern& pattern, std::string_view path) {
 }
 
 FileFilter::FileFilter(const SourceOptions& options)
-    : path_(LocalPath(options.path)),
+    : path_(PlainPath(options.path)),
+      store_(StoreOf(path_, options)),
       extension_(options.extension),
       partitions_(options.read_partitions),
       modified_from_ns_(LocalTimeInNanos(options.modified_from, INT64_MIN)),
@@ -38,11 +40,28 @@ FileFilter::FileFilter(const SourceOptions& options)
   if (options.folder_pattern) folder_pattern_.emplace(*options.folder_pattern);
 }
 
-std::vector<InputFile> FileFilter::List() const {
+bool FileFilter::Exists() const {
+  std::error_code ignored;
+  return store_ ? store_->Stat(path_).has_value() : std::filesystem::exists(path_, ignored);
+}
+
+bool FileFilter::IsFolder() const {
+  if (std::error_code ignored; !store_) return std::filesystem::is_directory(path_, ignored);
+  const std::optional<remote::Entry> entry = store_->Stat(path_);
+  return entry ? entry->is_folder : !store_->has_folders();
+}
+
+std::vector<InputFile> FileFilter::List(bool may_vanish) const {
   const ListingRules rules{
       .enters =
           [&](const std::string& name) { return recursive_ && (!folder_pattern_ || folder_pattern_->Matches(name)); },
-      .takes = [&](const std::string& path) { return !pattern_ || MatchesNameOrPath(*pattern_, path); }};
+      .takes =
+          [&](const std::string& path) {
+            return !pattern_ || MatchesNameOrPath(*pattern_, path) ||
+                   (store_ && pattern_->Matches(remote::Url(path).path));
+          },
+      .store = store_,
+      .may_vanish = may_vanish};
   std::vector<InputFile> files = FindInputFiles(path_, rules);
   std::erase_if(files, [&](const InputFile& file) { return !Takes(file); });
   if (newest_first_) std::ranges::stable_sort(files, std::greater(), &InputFile::modified_ns);

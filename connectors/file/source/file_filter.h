@@ -22,13 +22,18 @@ class FileFilter {
   explicit FileFilter(const SourceOptions& options);
 
   const std::string& path() const { return path_; }
-  /// As FindInputFiles.
-  std::vector<InputFile> List() const;
+  /// Whether anything is at the path.
+  bool Exists() const;
+  /// In a store without folders, so is a path with nothing at it.
+  bool IsFolder() const;
+  /// As FindInputFiles, with ListingRules::may_vanish.
+  std::vector<InputFile> List(bool may_vanish = false) const;
 
  private:
   bool Takes(const InputFile& file) const;
 
   std::string path_;
+  std::shared_ptr<remote::Store> store_;  // Null for this machine.
   std::optional<NamePattern> pattern_;
   std::optional<NamePattern> folder_pattern_;
   std::string extension_;

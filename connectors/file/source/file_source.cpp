@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <filesystem>
 #include <utility>
 
 #include "connectors/file/local_file.h"
@@ -17,9 +16,9 @@ namespace {
 
 class FileSource final : public Source {
  public:
-  FileSource(const SourceOptions& options, const PluginContext& context)
+  FileSource(const SourceOptions& options, const PluginContext& context, remote::Service service)
       : skips_bad_records_(options.skips_bad_records) {
-    for (const SourceOptions& table : OptionsOfTables(options, context)) {
+    for (const SourceOptions& table : OptionsOfTables(options, context, service)) {
       const std::string& id = inputs_.emplace_back(table, context, !options.tables.is_null()).table()->id;
       if (std::ranges::count_if(inputs_, [&](const TableInput& input) { return input.table()->id == id; }) > 1) {
         throw JobError(
@@ -43,13 +42,11 @@ class FileSource final : public Source {
 
   bool Reads(std::string_view target) const override {
     if (!target.starts_with(kFolderTarget)) return false;
-    namespace fs = std::filesystem;
-    const auto resolve = [](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); };
+    const std::string written = ResolvedFolder(std::string(target.substr(kFolderTarget.size())));
     return std::ranges::any_of(inputs_, [&](const TableInput& input) {
-      const fs::path below = resolve(target.substr(kFolderTarget.size())).lexically_relative(resolve(input.path()));
-      // That leaves out both ".." and hidden folders.
-      return std::ranges::none_of(below,
-                                  [](const fs::path& name) { return name != "." && name.native().starts_with('.'); });
+      const std::string read = ResolvedFolder(input.path());
+      return written.starts_with(read) &&
+             written.find("/.", read.size() - 1) == std::string::npos;  // Nor is it hidden.
     });
   }
 
@@ -117,11 +114,17 @@ class FileSource final : public Source {
   SharedInput shared_;
 };
 
+Plugin<Source> SourcePluginFor(remote::Service service) {
+  return MakeFilePlugin<Source, FileSource>(SourceSpec(service), service);
+}
+
 }  // namespace
 }  // namespace etl::file
 
 namespace etl {
 
-Plugin<Source> LocalFileSourcePlugin() { return file::MakeFilePlugin<Source, file::FileSource>(file::SourceSpec()); }
+Plugin<Source> LocalFileSourcePlugin() { return file::SourcePluginFor(remote::Service::kNone); }
+Plugin<Source> HdfsFileSourcePlugin() { return file::SourcePluginFor(remote::Service::kHdfs); }
+Plugin<Source> S3FileSourcePlugin() { return file::SourcePluginFor(remote::Service::kS3); }
 
 }  // namespace etl

@@ -65,12 +65,16 @@ void DeclareDiscovery(OptionSpec<O>& spec) {
 
 }  // namespace
 
-OptionSpec<SourceOptions> SourceSpec() {
-  OptionSpec<O> spec("LocalFile", "Reads a file, or all the files below a folder.");
+OptionSpec<SourceOptions> SourceSpec(remote::Service service) {
+  OptionSpec<O> spec(PluginName(service),
+                     service == remote::Service::kNone ? "Reads a file, or all the files below a folder."
+                     : service == remote::Service::kS3 ? "Reads files from S3, as LocalFile does."
+                                                       : "Reads files from HDFS, as LocalFile does.");
   DeclareFileOptions(spec,
                      "A file or a folder. In a folder, names that begin with a dot and `_SUCCESS` are left out. "
                      "Required, here or in `tables_configs`.",
                      "The format of the records. Required, here or in `tables_configs`.", /*reads=*/true);
+  DeclareStore(spec, service);
   spec.Add("schema", &O::schema,
            "The columns and their types. Without it, `text` and `csv` give the line as `content`.")
       .Example("{ fields { id = bigint, name = string } }");
@@ -103,13 +107,19 @@ OptionSpec<SourceOptions> SourceSpec() {
   return spec;
 }
 
-std::vector<SourceOptions> OptionsOfTables(const SourceOptions& options, const PluginContext& context) {
-  const auto require_keys = [](const Node& block) {
+std::vector<SourceOptions> OptionsOfTables(const SourceOptions& options, const PluginContext& context,
+                                           remote::Service service) {
+  const auto located = [&](SourceOptions table) {
+    table.path = WholePath(table, service);
+    return table;
+  };
+  const auto require_keys = [&](const Node& block) {
     Mistakes missing;
     for (const auto& [key, example] : {std::pair("path", "\"data/orders\""), std::pair("file_format_type", "json")}) {
       const Node* const value = block.Find(key);
       if (value == nullptr || value->is_null()) {
-        missing.Add(block.where(), fmt::format(R"(LocalFile needs the option "{}", such as {})", key, example));
+        missing.Add(block.where(),
+                    fmt::format(R"({} needs the option "{}", such as {})", PluginName(service), key, example));
       }
     }
     missing.ThrowIfAny();
@@ -117,11 +127,11 @@ std::vector<SourceOptions> OptionsOfTables(const SourceOptions& options, const P
   const Node& block = context.step.options;
   if (options.tables.is_null()) {
     require_keys(block);
-    return {options};
+    return {located(options)};
   }
   const std::vector<Node>& entries = options.tables.items();
   if (entries.empty()) throw JobError(options.tables.where(), "tables_configs must be a list of at least one object");
-  const OptionSpec<O> spec = SourceSpec();
+  const OptionSpec<O> spec = SourceSpec(service);
   std::vector<SourceOptions> tables;
   for (const Node& entry : entries) {
     if (!entry.is_object()) throw JobError(entry.where(), "each entry of tables_configs must be an object");
@@ -134,7 +144,7 @@ std::vector<SourceOptions> OptionsOfTables(const SourceOptions& options, const P
     const Node merged = Node::Object(std::move(members), entry.where());
     require_keys(merged);
     Warnings given_already;
-    tables.push_back(spec.Parse(merged, given_already));
+    tables.push_back(located(spec.Parse(merged, given_already)));
   }
   return tables;
 }

@@ -47,10 +47,12 @@ struct SourceOptions : FileOptions {
   Located<std::string> settle_time{"5S"};
 };
 
-OptionSpec<SourceOptions> SourceSpec();
+OptionSpec<SourceOptions> SourceSpec(remote::Service service);
 
-/// One for each table. An entry of `tables_configs` takes what it leaves out from the block. Throws JobError.
-std::vector<SourceOptions> OptionsOfTables(const SourceOptions& options, const PluginContext& context);
+/// One for each table. An entry of `tables_configs` takes what it leaves out from the block. Each has its WholePath.
+/// Throws JobError.
+std::vector<SourceOptions> OptionsOfTables(const SourceOptions& options, const PluginContext& context,
+                                           remote::Service service);
 
 /// As ParseDuration, but it needs a unit. Throws JobError.
 std::chrono::milliseconds ReadDuration(const Located<std::string>& option);

@@ -47,6 +47,8 @@ const FileRecord* RangeReader::Next() {
     return (seekable_ ? NextByOffset() : NextByCount()) ? &record_ : nullptr;
   } catch (const FileMoved&) {
     throw;
+  } catch (const PassingError&) {
+    throw;
   } catch (const RunError& failure) {
     const std::string place = record_.split != nullptr ? record_.split->Describe(record_.position) : range_.file->path;
     throw RunError(fmt::format("{}: {}", place, failure.what()));

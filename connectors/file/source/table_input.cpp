@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <numeric>
-#include <system_error>
 #include <utility>
 
 #include "config/spelling.h"
@@ -40,7 +39,11 @@ std::string UnescapeFolder(const std::string& text) {
 /// The `name=value` folders on the way from `base` to a file.
 struct PathPartitions {
   PathPartitions(const std::string& path, const std::string& base) {
-    const auto whole = [](const std::string& given) { return std::filesystem::absolute(given).lexically_normal(); };
+    const auto whole = [](const std::string& given) {
+      const bool is_remote = remote::IsRemote(given);
+      return std::filesystem::absolute(is_remote ? fmt::format("/{}", remote::Url(given).path) : given)
+          .lexically_normal();
+    };
     for (const auto& folder : whole(path).parent_path().lexically_relative(whole(base))) {
       const std::string& text = folder.native();
       const size_t equals = text.find('=');
@@ -57,11 +60,6 @@ struct PathPartitions {
 };
 
 bool FitsNumber(const std::optional<std::string>& value) { return !value || ParseInteger(*value); }
-
-bool IsFolder(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
-}
 
 std::string UsualMembers(FormatId format) {
   const std::string_view extensions = format == FormatId::kText || format == FormatId::kRaw ? "txt"
@@ -149,7 +147,7 @@ void TableInput::ChooseWatch(const SourceOptions& options, const PluginContext& 
                          options.first_files == FirstFiles::kLatest};
   if (rules.interval.count() == 0) throw JobError(options.scan_interval.where, "scan_interval must be at least 1MS");
   const bool streaming = context.job.env.mode == JobMode::kStreaming;
-  if (options.discovery ? options.discovery->value == Discovery::kOnce : !streaming || !IsFolder(path())) return;
+  if (options.discovery ? options.discovery->value == Discovery::kOnce : !streaming || !filter_.IsFolder()) return;
   if (!streaming) throw JobError(options.discovery->where, "discovery_mode = continuous needs job.mode = STREAMING");
   watch_ = rules;
 }
@@ -186,13 +184,13 @@ void TableInput::ChooseColumns(const Located<std::vector<std::string>>& names) {
 /// The first file decides the columns, as in SeaTunnel, so the table depends on what is on the disk.
 void TableInput::AddPartitionColumns(const SourceOptions& options) {
   const Location& where = options.path.where;
-  if (options.partition_base) partition_base_ = LocalPath(*options.partition_base);
+  if (options.partition_base) partition_base_ = PlainPath(*options.partition_base);
   partition_names_.emplace();
   // A job may be checked before its input exists.
-  if (std::error_code ignored; !std::filesystem::exists(path(), ignored)) return;
+  if (!filter_.Exists()) return;
   const std::vector<InputFile> files = filter_.List();
   const auto first = std::ranges::find_if(files, [](const InputFile& file) { return file.size > 0; });
-  const std::string example = first != files.end() ? first->path : IsFolder(path()) ? path() + "/*" : path();
+  const std::string example = first != files.end() ? first->path : filter_.IsFolder() ? path() + "/*" : path();
   partition_names_ = PathPartitions(example, partition_base_).names;
   if (partition_names_->empty()) return;
 
@@ -223,7 +221,7 @@ void TableInput::Project(const FieldUse& use) {
 }
 
 std::vector<InputFile> TableInput::ListFiles() const {
-  std::vector<InputFile> files = filter_.List();
+  std::vector<InputFile> files = filter_.List(/*may_vanish=*/watch_.has_value());
   for (InputFile& file : files) {
     file.name.insert(0, split_lead_);
     file.has_lines = layout_.container == nullptr && layout_.framing.row_delimiter.empty();
