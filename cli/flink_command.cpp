@@ -46,7 +46,8 @@ ExitStatus RunOnFlinkCommand(const JobArguments& arguments, const FlinkArguments
   if (!arguments.embedded_topics.empty()) throw JobError("Flink cannot reach the cluster of --embedded-kafka");
   const StopSignals signals;
   LoadedJob job(arguments, LoadedJob::Use::kInspect);
-  const flink::Request request = FlinkRequestOf(job, flink_arguments);
+  flink::Request request = FlinkRequestOf(job, flink_arguments);
+  request.may_connect = !only_check && !request.gateway.empty();
   const flink::Script script = FlinkScriptOf(job, request);
   if (only_check) {
     LogInfo("the job can be carried over to Flink");

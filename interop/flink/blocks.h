@@ -19,7 +19,8 @@ struct BlockContext {
   const FunctionCatalog& functions;
   ScriptWriter& script;
   BlockOptions options;
-  bool has_state = false;  // And streams. Only then does a watermark matter.
+  bool may_connect = false;  // As in Request.
+  bool has_state = false;    // And streams. Only then does a watermark matter.
 };
 
 Rows WriteSource(BlockContext& block);

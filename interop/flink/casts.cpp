@@ -32,10 +32,8 @@ std::string ParseTimestamp(const std::string& text, const std::string& cast) {
       {text, cast, usual, Fill(kOffset, {text})});
 }
 
-/// Flink's TIME would drop a fraction without a word.
-std::string WholeSeconds(const std::string& text) {
-  return Fill(R"(CASE WHEN REGEXP(@0, '\.\d*[1-9]') THEN @1 ELSE @0 END)",
-              {text, Failure("a time has whole seconds on Flink", text, kString)});
+Value TimeOfDay(const std::string& timestamp) {
+  return {Fill(R"(REGEXP_REPLACE(DATE_FORMAT(@0, 'HH:mm:ss.SSSSSSSSS'), '\.?0+$', ''))", {timestamp}), kTime};
 }
 
 Value Parse(const Value& text, const Type& type, sql::Dialect dialect, bool or_null) {
@@ -45,7 +43,8 @@ Value Parse(const Value& text, const Type& type, sql::Dialect dialect, bool or_n
   if (type == kDate) {
     usual = Fill(R"(REGEXP_REPLACE(@0, '[日 T].*', ''))", {Fill(kDashedDate, {usual})});
   } else if (type == kTime) {
-    usual = WholeSeconds(Fill(kWithSeconds, {Fill(kColonTime, {"TRIM(" + usual + ')'})}));
+    usual = Fill(kWithSeconds, {Fill(kColonTime, {"'1970-01-01 ' || TRIM(" + usual + ')'})});
+    return TimeOfDay(fmt::format("{}({} AS TIMESTAMP(9))", cast, usual));
   } else if (type == kBoolean) {
     usual = or_null ? Fill("REGEXP_EXTRACT(TRIM(@0), '(?i)^(true|false|1|0)$', 0)", {usual}) : "TRIM(" + usual + ')';
   } else if (type.IsInteger() && or_null && !IsFlinks(dialect)) {
@@ -73,7 +72,9 @@ std::string TextOf(const Value& value, bool is_flinks) {
   const std::string cast = PlainCast(value.sql, kString).sql;
   if (HasFlinksText(type)) return cast;
   if (type == kBoolean) return is_flinks ? cast : "LOWER(" + cast + ')';
-  if (type == kTime) return is_flinks ? cast : Fill("REGEXP_REPLACE(@0, ':00$', '')", {cast});
+  if (type == kTime) {
+    return is_flinks ? value.sql : "SUBSTRING(" + TextOf(Convert(value, kTimestamp), false) + ", 12)";
+  }
   if (type == kTimestamp) {
     return Fill(is_flinks ? "REGEXP_REPLACE(DATE_FORMAT(@0, 'yyyy-MM-dd HH:mm:ss.SSSSSSSSS'), '(000){1,2}$', '')"
                           : R"(REGEXP_REPLACE(DATE_FORMAT(@0, 'yyyy-MM-dd''T''HH:mm:ss.SSSSSSSSS'), )"
@@ -97,8 +98,7 @@ bool CastsAlike(const Type& from, const Type& to) {
   if (to == kString) return HasFlinksText(from);
   if (from == kString) return to.IsNumeric() || to == kBoolean;
   return (from.IsNumeric() && to.IsNumeric()) || (from == kBoolean && to.IsInteger()) ||
-         (from.IsInteger() && to == kBoolean) || (from == kDate && to == kTimestamp) ||
-         (from == kTimestamp && to == kDate);
+         (from.IsInteger() && to == kBoolean) || (from == kDate && to == kTimestamp);
 }
 
 }  // namespace
@@ -125,9 +125,10 @@ Value Convert(const Value& value, const Type& type, sql::Dialect dialect, bool o
   if (or_null && !(type.IsFloating() || type.id() == kDecimal || (from.IsInteger() && type.id() > from.id()))) {
     throw Unsupported(fmt::format("TRY_CAST from {} to {}", from.ToString(), type.ToString()));
   }
-  if (from == kTimestamp && type == kTime) {
-    return PlainCast(WholeSeconds("DATE_FORMAT(" + value.sql + ", 'HH:mm:ss.SSSSSSSSS')"), type);
-  }
+  if (from == kTimestamp && type == kTime) return TimeOfDay(value.sql);
+  if (from == kTime && type == kTimestamp) return PlainCast("'1970-01-01 ' || " + value.Atom(), type);
+  // Before 1970, Flink's CAST gives the next day.
+  if (from == kTimestamp && type == kDate) return PlainCast("DATE_FORMAT(" + value.sql + ", 'yyyy-MM-dd')", type);
   if (from.IsInteger() && type == kDate) return Parse(PlainCast(value.sql, kString), type, dialect, or_null);
   if (from.IsInteger() && type == kTime) {
     return PlainCast(Fill(R"(REGEXP_REPLACE(LPAD(CAST(@0 AS STRING), 6, '0'), '(?<=^\d\d|^\d{4})', ':'))", {value.sql}),

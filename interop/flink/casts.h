@@ -9,7 +9,7 @@
 
 namespace etl::flink {
 
-/// With `or_null`, as TRY_CAST.
+/// With `or_null`, as TRY_CAST. A time also converts to a timestamp, on the first day of 1970.
 Value Convert(const Value& value, const Type& type, sql::Dialect dialect = sql::Dialect::kZeta, bool or_null = false);
 
 /// Flink's own CAST.

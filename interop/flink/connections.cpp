@@ -61,7 +61,7 @@ std::string PrimaryKey(std::span<const std::string> columns) {
 }
 
 std::string JdbcTypeName(const Type& type) {
-  if (type.IsNested()) throw Unsupported("a database's column of type " + type.ToString());
+  if (type.IsNested() || type == TypeId::kTime) throw Unsupported("a database's column of type " + type.ToString());
   return type == TypeId::kTimestamp ? "TIMESTAMP(6)" : TypeName(type);
 }
 

@@ -32,17 +32,19 @@ constexpr Pair kDateFields[] = {
     {"MONTHNAME", "DATE_FORMAT(CAST(@0 AS TIMESTAMP), 'MMMM')"},
 };
 
+/// Flink's own functions for these are wrong before 1970.
 constexpr Pair kTimeFields[] = {
-    {"HOUR", "HOUR(@0)"},
-    {"MINUTE", "MINUTE(@0)"},
-    {"SECOND", "SECOND(@0)"},
+    {"HOUR", "CAST(DATE_FORMAT(@0, 'H') AS INT)"},
+    {"MINUTE", "CAST(DATE_FORMAT(@0, 'm') AS INT)"},
+    {"SECOND", "CAST(DATE_FORMAT(@0, 's') AS INT)"},
+    {"MILLISECOND", "CAST(DATE_FORMAT(@0, 'SSS') AS INT)"},
+    {"MICROSECOND", "CAST(DATE_FORMAT(@0, 'SSSSSS') AS INT)"},
 };
 
 constexpr Pair kClocks[] = {
     {"CURRENT_TIMESTAMP", "CAST(CURRENT_ROW_TIMESTAMP() AS TIMESTAMP(9))"},
     {"CURRENT_ROW_TIMESTAMP", "CAST(CURRENT_ROW_TIMESTAMP() AS TIMESTAMP(9))"},
     {"CURRENT_DATE", "CAST(CURRENT_ROW_TIMESTAMP() AS DATE)"},
-    {"CURRENT_TIME", "CAST(CURRENT_ROW_TIMESTAMP() AS TIME)"},
     {"PROCTIME", "PROCTIME()"},
 };
 
@@ -53,9 +55,6 @@ constexpr std::pair<std::string_view, int64_t> kUnitMillis[] = {
 
 constexpr std::pair<std::string_view, int64_t> kUnitMonths[] = {{"YEAR", 12}, {"QUARTER", 3}, {"MONTH", 1}};
 
-/// The digits of a timestamp's fraction, as a number.
-constexpr std::string_view kNanos = "CAST(DATE_FORMAT(@0, 'SSSSSSSSS') AS BIGINT)";
-
 template <class T, size_t kSize>
 std::optional<T> LookUp(const std::pair<std::string_view, T> (&table)[kSize], std::string_view name) {
   for (const auto& [key, value] : table) {
@@ -65,13 +64,13 @@ std::optional<T> LookUp(const std::pair<std::string_view, T> (&table)[kSize], st
 }
 
 std::optional<std::string> WriteField(const Value& moment, std::string_view field) {
-  std::optional<std::string_view> pattern;
-  if (moment.type != TypeId::kTime) pattern = LookUp(kDateFields, field);
-  if (!pattern && moment.type != TypeId::kDate) pattern = LookUp(kTimeFields, field);
-  if (pattern) return Fill(*pattern, {moment.sql});
-  if (moment.type != TypeId::kTimestamp) return std::nullopt;
-  if (field.starts_with("MILLISECOND")) return Fill(kNanos, {moment.sql}) + " / 1000000";
-  if (field.starts_with("MICROSECOND")) return Fill(kNanos, {moment.sql}) + " / 1000";
+  if (const auto pattern = LookUp(kDateFields, field); pattern && moment.type != TypeId::kTime) {
+    return Fill(*pattern, {Convert(moment, TypeId::kDate).sql});
+  }
+  if (field.ends_with("SECONDS")) field.remove_suffix(1);
+  if (const auto pattern = LookUp(kTimeFields, field); pattern && moment.type != TypeId::kDate) {
+    return Fill(*pattern, {Convert(moment, TypeId::kTimestamp).sql});
+  }
   return std::nullopt;
 }
 
@@ -109,9 +108,9 @@ std::optional<std::string> WriteDateDiff(const Call& call) {
   // TIMESTAMPDIFF gives an INT, and drops what is below a millisecond.
   const std::vector<std::string> moments = both(TypeId::kTimestamp);
   const auto nanos_of_day = [](const std::string& moment) {
-    return Fill("((HOUR(@0) * 60 + MINUTE(@0)) * 60 + SECOND(@0)) * 1000000000 + ", {moment}) + Fill(kNanos, {moment});
+    return Fill("CAST(DATE_FORMAT(@0, 'N') AS BIGINT)", {moment});
   };
-  return fmt::format("(CAST({} AS DECIMAL(8, 0)) * 86400000000000 + ({}) - ({})) / {}", days, nanos_of_day(moments[1]),
+  return fmt::format("(CAST({} AS DECIMAL(8, 0)) * 86400000000000 + {} - {}) / {}", days, nanos_of_day(moments[1]),
                      nanos_of_day(moments[0]), *millis * 1'000'000);
 }
 
@@ -132,11 +131,7 @@ std::optional<std::string> WriteDateTrunc(const Call& call) {
 }
 
 std::optional<std::string> WriteFormat(const Call& call) {
-  const Value& moment = call.arguments[0];
-  const std::string timestamp = moment.type == TypeId::kTime
-                                    ? call.With("CAST('1970-01-01 ' || CAST(@0 AS STRING) AS TIMESTAMP)")
-                                    : Convert(moment, TypeId::kTimestamp).sql;
-  return fmt::format("DATE_FORMAT({}, {})", timestamp, call.arguments[1].sql);
+  return fmt::format("DATE_FORMAT({}, {})", Convert(call.arguments[0], TypeId::kTimestamp).sql, call.arguments[1].sql);
 }
 
 /// Flink reads text of another form by a second try, and an impossible day as the month's last. So only text that its
@@ -156,7 +151,7 @@ std::optional<std::string> WriteParse(const Call& call) {
                                                            : "";
   const std::string text = call.With("CASE WHEN DATE_FORMAT(TO_TIMESTAMP(@0, @1), @1) = @0 THEN @0@2 END", {failure});
   if (call.name == "IS_DATE") return call.With("CASE WHEN @0 IS NOT NULL THEN @2 IS NOT NULL END", {text});
-  return PlainCast(call.With("TO_TIMESTAMP(@2, @1)", {text}), call.type).sql;
+  return Convert(PlainCast(call.With("TO_TIMESTAMP(@2, @1)", {text}), TypeId::kTimestamp), call.type).sql;
 }
 
 }  // namespace
@@ -165,6 +160,7 @@ std::optional<std::string> WriteDateFunction(const Call& call) {
   const std::string& name = call.name;
   const size_t count = call.arguments.size();
   if (const std::optional<std::string_view> clock = LookUp(kClocks, name)) return std::string(*clock);
+  if (name == "CURRENT_TIME") return Convert({"CURRENT_ROW_TIMESTAMP()", TypeId::kTimestamp}, call.type).sql;
   if (count == 0) return std::nullopt;
   if (name == "DATEADD") return WriteDateAdd(call);
   if (name == "DATEDIFF") return WriteDateDiff(call);
@@ -182,7 +178,8 @@ std::optional<std::string> WriteDateFunction(const Call& call) {
                        Text(call.Constant(1, "yyyy-MM-dd HH:mm:ss")));
   }
   if (name == "EXTRACT") return WriteField(call.arguments[0], AsciiUpper(call.Constant(1)));
-  if (call.is_flinks && (name == "DAYOFWEEK" || name == "WEEK")) return name + call.With("(@0)");
+  if (call.is_flinks && (name == "DAYOFWEEK" || name == "WEEK"))
+    return name + '(' + Convert(call.arguments[0], TypeId::kDate).sql + ')';
   return WriteField(call.arguments[0], name);
 }
 

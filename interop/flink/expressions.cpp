@@ -278,9 +278,8 @@ Value ExpressionWriter::WritePredicate(const Expr& expr) {
       // Flink's LIKE has a default escape.
       Call like{.name = "LIKE"};
       for (const Expr& operand : operands) like.arguments.push_back(As(Bind(operand), TypeId::kString));
-      test = {like.With("REGEXP(@0, @3)",
-                        std::vector(4 - operands.size(), Text(LikeRegex(like.Constant(1), like.Constant(2))))),
-              TypeId::kBoolean};
+      const std::string regex = LikeRegex(like.Constant(1), like.Constant(2));
+      test = {Fill("REGEXP(@0, @1)", {like.arguments[0].sql, Text(regex)}), TypeId::kBoolean};
       break;
     }
     default:

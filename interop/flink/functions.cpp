@@ -24,6 +24,8 @@ struct Form {
 
 constexpr Form kForms[] = {
     {"LENGTH", 1, "CHAR_LENGTH(@0)"},
+    {"OCTET_LENGTH", 1, "CHAR_LENGTH(HEX(@0)) / 2"},
+    {"BIT_LENGTH", 1, "CHAR_LENGTH(HEX(@0)) * 4"},
     {"LOWER", 1, "LOWER(@0)"},
     {"UPPER", 1, "UPPER(@0)"},
     {"LEFT", 2, "LEFT(@0, #1)"},
@@ -34,9 +36,9 @@ constexpr Form kForms[] = {
     {"TRIM", 1, "TRIM(@0)"},
     {"LTRIM", 1, "TRIM(LEADING ' ' FROM @0)"},
     {"RTRIM", 1, "TRIM(TRAILING ' ' FROM @0)"},
-    {"TRIM", 2, "TRIM(BOTH LEFT(@1, 1) FROM @0)"},
-    {"LTRIM", 2, "TRIM(LEADING LEFT(@1, 1) FROM @0)"},
-    {"RTRIM", 2, "TRIM(TRAILING LEFT(@1, 1) FROM @0)"},
+    {"TRIM", 2, "TRIM(BOTH LEFT(@1 || ' ', 1) FROM @0)"},
+    {"LTRIM", 2, "TRIM(LEADING LEFT(@1 || ' ', 1) FROM @0)"},
+    {"RTRIM", 2, "TRIM(TRAILING LEFT(@1 || ' ', 1) FROM @0)"},
     {"REPEAT", 2, "REPEAT(@0, GREATEST(#1, 0))"},
     {"SPACE", 1, "REPEAT(' ', GREATEST(#0, 0))"},
     {"LPAD", 2, "CONCAT(REPEAT(' ', GREATEST(#1 - CHAR_LENGTH(@0), 0)), LEFT(@0, #1))"},
@@ -81,13 +83,13 @@ constexpr Form kForms[] = {
     {"ARRAY_DISTINCT", 1, "ARRAY_DISTINCT(@0)"},
 };
 
-/// Those to which Flink's dialect gives another meaning here, which is that of Flink's own.
+/// Those to which Flink's dialect gives another meaning here, which is mostly that of Flink's own.
 constexpr Form kFlinkForms[] = {
     {"CHAR_LENGTH", 1, "CHAR_LENGTH(@0)"},
     {"SUBSTRING", 2, "SUBSTRING(@0, #1)"},
     {"SUBSTRING", 3, "SUBSTRING(@0, #1, #2)"},
-    {"LPAD", 3, "LPAD(@0, #1, @2)"},
-    {"RPAD", 3, "RPAD(@0, #1, @2)"},
+    {"LPAD", 3, "CASE WHEN #1 >= 0 AND @2 <> '' THEN LEFT(REPEAT(@2, #1), #1 - CHAR_LENGTH(@0)) || LEFT(@0, #1) END"},
+    {"RPAD", 3, "CASE WHEN #1 >= 0 AND @2 <> '' THEN LEFT(@0 || REPEAT(@2, #1), #1) END"},
     {"TRIM", 1, "TRIM(@0)"},
     {"LTRIM", 1, "LTRIM(@0)"},
     {"RTRIM", 1, "RTRIM(@0)"},

@@ -16,6 +16,7 @@ namespace {
 /// spelling.
 Type JsonType(const Type& type, bool is_element = false) {
   const std::span<const Field> children = type.children();
+  if (type == TypeId::kTime && is_element) throw Unsupported("a time inside an array or a map");
   if (type == TypeId::kBoolean || (sql::IsMoment(type) && !is_element)) return TypeId::kString;
   if (type.id() == TypeId::kArray) return Type::Array(JsonType(children[0].type, true));
   if (type.id() == TypeId::kMap) return Type::Map(TypeId::kString, JsonType(children[1].type, true));
@@ -28,7 +29,7 @@ Type JsonType(const Type& type, bool is_element = false) {
 Value FromJson(const std::string& sql, const Type& type) {
   const Type read = JsonType(type);
   if (!type.IsNested() || read == type) return Convert({sql, read}, type);
-  if (read == JsonType(type, true)) return PlainCast(sql, type);
+  if (type.id() != TypeId::kRow) return PlainCast(sql, type);
   std::vector<std::string> members;
   for (const Field& member : type.children()) {
     members.push_back(FromJson(sql + '.' + Quoted(member.name), member.type).sql);
@@ -87,9 +88,9 @@ Reading ReadDelimited(bool is_csv, const Table& table, Carrier carrier, BlockOpt
         is_csv ? Quoted(field.name) : fmt::format("SPLIT_INDEX(`line`, {}, {})", Text(delimiter), index++);
     reading.rows.Put(field.name, FromField(text, field.type, null_text));
   }
-  if (is_csv) {  // A blank line is a row of one field to Flink.
-    const std::string second = table.columns.size() > 1 ? " OR " + Quoted(table.columns[1].name) + " IS NOT NULL" : "";
-    reading.rows.conditions = {fmt::format("(TRIM({}) <> ''{})", Quoted(table.columns[0].name), second)};
+  // To Flink a blank line is a row of one field.
+  if (is_csv && table.columns.size() == 1 && carrier == Carrier::kFile) {
+    reading.rows.conditions = {"TRIM(" + Quoted(table.columns[0].name) + ") <> ''"};
   }
   return reading;
 }

@@ -7,12 +7,28 @@
 #include "engine/data/column_builder.h"
 #include "engine/data/text.h"
 #include "engine/data/value_text.h"
+#include "engine/run_error.h"
 #include "interop/flink/blocks.h"
 #include "interop/flink/casts.h"
 #include "interop/flink/input_formats.h"
 
 namespace etl::flink {
 namespace {
+
+/// On Flink, a reader that has no partition holds the watermark back for good.
+void LimitReaders(const BlockContext& block, Properties& properties) {
+  if (block.job.env.parallelism == 1 || !block.may_connect) return;
+  const Progress progress = block.step.source->Measure({});
+  if (progress.splits.empty()) {
+    throw RunError(fmt::format("cannot count the partitions of {}, and no window would close with more readers: {}",
+                               block.step.label, progress.failure));
+  }
+  // The partitions of one topic go to different readers, but those of two may not.
+  std::map<std::string, int> counts;
+  int most = 1;
+  for (const auto& [name, split] : progress.splits) most = std::max(most, ++counts[name.substr(0, name.rfind('-'))]);
+  if (most < block.job.env.parallelism) properties.emplace_back("scan.parallelism", std::to_string(most));
+}
 
 /// Declares the table, with the watermark if the job goes by one.
 Rows Declare(BlockContext& block, Reading reading, Properties properties) {
@@ -30,6 +46,7 @@ Rows Declare(BlockContext& block, Reading reading, Properties properties) {
       if (watermark->idle_timeout_ms) {
         properties.emplace_back("scan.watermark.idle-timeout", fmt::format("{} ms", *watermark->idle_timeout_ms));
       }
+      LimitReaders(block, properties);
     } else if (watermark->idle_timeout_ms) {
       throw Unsupported("idle_timeout on this source");
     }

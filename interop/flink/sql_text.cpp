@@ -28,11 +28,8 @@ std::string FloatingLiteral(const Column& value, const std::string& text) {
 std::string MomentLiteral(const Column& value) {
   std::string json;
   AppendJson(json, value, 0, TimeStyle::kSql);
-  if (value.type() == TypeId::kTime && json.find('.') != std::string::npos) {
-    throw Unsupported("a time with a fraction of a second");
-  }
   std::ranges::replace(json, '"', '\'');
-  return AsciiUpper(value.type().ToString()) + ' ' + json;
+  return value.type() == TypeId::kTime ? json : AsciiUpper(value.type().ToString()) + ' ' + json;
 }
 
 }  // namespace
@@ -59,6 +56,7 @@ std::string TypeName(const Type& type) {
   const std::span<const Field> children = type.children();
   switch (type.id()) {
     case TypeId::kNull:
+    case TypeId::kTime:
       return "STRING";
     case TypeId::kTimestamp:
       return "TIMESTAMP(9)";
@@ -109,14 +107,20 @@ Value Literal(const ColumnPtr& value) {
 std::string Duration(int64_t millis) {
   constexpr std::pair<int64_t, std::string_view> kUnits[] = {
       {86'400'000, "DAY"}, {3'600'000, "HOUR"}, {60'000, "MINUTE"}, {1000, "SECOND"}};
-  // Without a precision, an interval has two digits.
+  // The first field has two digits, or with a precision three.
+  const auto precision = [](int64_t count) { return std::abs(count) < 100 ? "" : "(3)"; };
   for (const auto& [length, unit] : kUnits) {
-    if (millis % length != 0 || (millis == 0 && length > 1000)) continue;
     const int64_t count = millis / length;
-    return fmt::format("INTERVAL '{}' {}{}", count, unit, std::abs(count) < 100 ? "" : "(9)");
+    if (millis % length != 0 || std::abs(count) >= 1000 || (millis == 0 && length > 1000)) continue;
+    return fmt::format("INTERVAL '{}' {}{}", count, unit, precision(count));
   }
-  return fmt::format("INTERVAL '{}{}.{:03}' SECOND(9, 3)", millis < 0 ? "-" : "", std::abs(millis) / 1000,
-                     std::abs(millis) % 1000);
+  const std::string_view sign = millis < 0 ? "-" : "";
+  const int64_t length = std::abs(millis);
+  if (length < 100'000) return fmt::format("INTERVAL '{}{}.{:03}' SECOND", sign, length / 1000, length % 1000);
+  const int64_t days = length / 86'400'000;
+  if (days >= 1000) throw Unsupported("an interval of 1,000 days or more");
+  return fmt::format("INTERVAL '{}{} {:02}:{:02}:{:02}.{:03}' DAY{} TO SECOND", sign, days, length / 3'600'000 % 24,
+                     length / 60'000 % 60, length / 1000 % 60, length % 1000, precision(days));
 }
 
 std::string Fill(std::string_view pattern, const std::vector<std::string>& arguments) {

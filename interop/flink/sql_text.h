@@ -31,11 +31,11 @@ struct Value {
 std::string Quoted(std::string_view name);
 /// A string literal. If the text holds a known secret, MaskSecrets will hide the literal's spelling of it too.
 std::string Text(std::string_view text);
-/// Throws Unsupported.
+/// Flink's TIME has whole seconds, so a time is the text that JSON has for it, which sorts alike. Throws Unsupported.
 std::string TypeName(const Type& type);
 /// The column's first value, which is a scalar or null. Throws Unsupported.
 Value Literal(const ColumnPtr& value);
-/// An interval literal.
+/// An interval literal. Throws Unsupported.
 std::string Duration(int64_t millis);
 
 /// Puts the arguments in the places of @0 to @9.

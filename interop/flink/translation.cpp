@@ -143,7 +143,14 @@ Script Translate(const JobSpec& job, const Plan& plan, const FunctionCatalog& fu
     try {
       const PlanStep& step = LastStepOf(plan, index);
       writer.BeginBlock(spec.output.empty() ? absl::AsciiStrToLower(step.plugin) : spec.output, step.label);
-      BlockContext block{job, spec, step, functions, writer, BlockOptions(spec.options), script.streaming && has_state};
+      BlockContext block{job,
+                         spec,
+                         step,
+                         functions,
+                         writer,
+                         BlockOptions(spec.options),
+                         request.may_connect,
+                         script.streaming && has_state};
       outputs[index] = WriteBlock(block, inputs);
     } catch (const Unsupported& error) {
       refuse(error.what());

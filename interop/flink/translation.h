@@ -18,6 +18,7 @@ struct Request {
   std::map<std::string, std::string> java_udfs;  // Classes, by the UDF's name in upper case.
   std::vector<std::string> jars;                 // As the gateway finds them.
   std::map<std::string, std::string> settings;   // Flink's own.
+  bool may_connect = false;                      // To count the partitions of a topic.
 };
 
 inline constexpr const char* kSavepointFolderSetting = "execution.checkpointing.savepoint-dir";

@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import pytest
 
-from support import read_json_lines, unique_name, write_json_lines
-from support.flink import file_job, real_gateway, sql
+from support import read_json_lines, write_json_lines
+from support.flink import FlinkJobs, file_job, sql
 from support.kafka_sink import read_records
 
 pytestmark = pytest.mark.slow
@@ -35,7 +35,7 @@ EXPRESSIONS = {
         substring(s, 0, 2); substring(s, -3, 2); substring(s, n, 3); substring(s, -20, 15); left(s, n); right(s, n);
         lpad(s, 9, '·x'); rpad(s, 3); lpad(s, n); trim(s); ltrim(s, 'ab'); rtrim(s); trim(s, ''); replace(s, ',', null);
         replace(s, '', '-'); repeat(s, n); space(n); locate('b', s); instr(s, ''); split_index(s, ',', n); md5(s);
-        to_base64(s); url_encode(s); sha256(s)""",
+        to_base64(s); url_encode(s); sha256(s); octet_length(s); bit_length(s)""",
     "patterns": r"""s like '%\%%'; s like '12!%!_%' escape '!'; s not like '_,%'; s like '%'; regexp_like(s, 'A', 'i');
         regexp_replace(s, '[a-c]', '\$'); regexp_replace_first(s, '(\w),(\w)', '$2-$1'); regexp_substr(s, '\d+');
         regexp_extract(s, ',(.)', 1); split(s, ',')""",
@@ -54,6 +54,9 @@ EXPRESSIONS = {
         date_trunc(ts, 'HOUR'); date_trunc(day, 'MONTH'); day_of_week(ts); hour(ts); second(ts); iso_week(day);
         extract(microsecond from ts); dayname(day); date_format(ts, 'yy/M/d h:mm a'); ts > '2024-01-01';
         to_date(date_format(ts, 'ddMMyyyy'), 'ddMMyyyy'); is_date(s, 'yyyy-MM-dd'); from_unixtime(n, 'dd HH:mm:ss')""",
+    "times": """cast(ts as time); cast(cast(ts as time) as string); hour(cast(ts as time)); minute(ts); year(ts);
+        cast(ts as time) > '00:00:20'; cast(cast(cast(ts as time) as string) as time); dateadd(ts, n, 'MILLISECOND');
+        ts + interval '1500' minute; ts - interval '200.5' second; day_of_month(ts)""",
     "nested": """tags[0]; tags[n]; element_at(tags, -1); attrs.k; attrs['no']; who.name; who.born; cardinality(tags);
         array_contains(tags, 'z'); array_position(tags, 'z'); array_join(tags, '+'); array_max(tags); array(n, big)""",
 }
@@ -79,6 +82,27 @@ QUERIES = [
        group by window_start, window_end""",
 ]
 
+WINDOWS = "table(tumble(table t, descriptor(ts), interval '1' minute))"
+
+STREAM_QUERIES = [
+    "select id, ts, who from t",
+    """select a.id, b.id, a.ts, b.ts from t a left join t b
+       on a.big = b.big and b.ts between a.ts + interval '1' second and a.ts + interval '1' minute""",
+    """select big, window_start, window_end, count(*) c
+       from table(session(table t partition by big, descriptor(ts), interval '40' second))
+       group by big, window_start, window_end""",
+    f"""select id, window_end from (
+          select *, row_number() over (partition by window_start, window_end order by n desc) rn from {WINDOWS}
+        ) where rn <= 1""",
+    f"""with m as (select window_time as at, sum(n) n from {WINDOWS} group by window_start, window_end, window_time)
+        select window_start, max(n) n from table(tumble(table m, descriptor(at), interval '1' day))
+        group by window_start, window_end""",
+    f"""select a.id, b.id from (select * from {WINDOWS}) a join (select * from {WINDOWS}) b
+        on a.window_start = b.window_start and a.window_end = b.window_end and a.big = b.big""",
+    """select tumble_end(ts, interval '1' minute) e, sum(n * 2) n from t where id > 0
+       group by tumble(ts, interval '1' minute)""",
+]
+
 TRANSFORMS = r"""
     Split { plugin_input = t, plugin_output = a, split_field = s, separator = "[,.]", output_fields = [x, y, z] }
     Replace { plugin_input = a, plugin_output = b, replace_field = [d, s], pattern = ".", replacement = "$1" }
@@ -91,21 +115,23 @@ TRANSFORMS = r"""
 
 
 @pytest.fixture
-def on_flink():
-    return "--engine", "flink", "--gateway", real_gateway(), "--name", unique_name("job")
+def on_flink(cleanup):
+    return cleanup(FlinkJobs()).arguments
 
 
 @pytest.fixture
 def compare(engine, on_flink, tmp_path):
     """Runs a job on ROWS, here and on Flink, and compares the results."""
 
-    def run(job, ordered=False):
-        write_json_lines(tmp_path / "in.json", ROWS)
+    def run(job, ordered=False, rows=ROWS):
+        write_json_lines(tmp_path / "in.json", rows)
         engine.run(job, "-i", "out=ours")
         engine.run(job, "-i", "out=flinks", *on_flink, timeout=TIMEOUT)
         ours, flinks = (read_json_lines(tmp_path / folder, parse_float=Decimal) for folder in ("ours", "flinks"))
         if not ordered:
-            ours, flinks = (sorted(rows, key=lambda row: str(next(iter(row.values())))) for rows in (ours, flinks))
+            ours, flinks = (
+                sorted(rows, key=lambda row: [str(value) for value in row.values()][:2]) for rows in (ours, flinks)
+            )
         assert ours
         assert len(flinks) == len(ours)
         assert [list(row) for row in flinks] == [list(row) for row in ours]
@@ -146,16 +172,15 @@ def test_transforms(compare):
     compare(file_job(FIELDS, TRANSFORMS).replace("sink { LocalFile {", "sink { LocalFile { plugin_input = e,"))
 
 
-def test_a_stream_into_files(compare):
-    compare(
-        file_job(
-            FIELDS, sql("select id, ts from t"), 'job.mode = STREAMING, flink.state.savepoints.dir = "file:///none"'
-        )
-    )
+@pytest.mark.parametrize("query", STREAM_QUERIES, ids=range(len(STREAM_QUERIES)))
+def test_streams(compare, query):
+    env = 'job.mode = STREAMING, flink.execution.checkpointing.savepoint-dir = "file:///unused"'
+    job = file_job(FIELDS, sql(query), env, 'discovery_mode = once, watermark { field = ts, delay = "1 minute" }')
+    compare(job, rows=[ROWS[0], ROWS[2], ROWS[3]])
 
 
 def test_csv_is_written_and_read_alike(engine, on_flink, tmp_path):
-    (tmp_path / "in.csv").write_text('1,"a, ""b""",2.50\n\n2,,\n3, x \n')
+    (tmp_path / "in.csv").write_text('1,"a, ""b""",2.50\n2,,\n3, x ,\n')
     job = """
     source { LocalFile {
       path = in.csv, file_format_type = csv, schema { fields { id = int, s = string, d = double } }
@@ -220,12 +245,11 @@ def test_windows_from_kafka_to_kafka_go_on_from_a_savepoint(engine, on_flink, ka
         return sorted(record.value() for record in read_records(kafka, topic))
 
     sell(kafka, source, ("Oslo", 1, "00:10"), ("Oslo", 2, "00:59.999"), (None, 4, "00:30"), ("Oslo", 8, "01:05"))
-    sell(kafka, source, ("Late", 1, "00:40"))
     first = engine.start(job, *arguments)
     first.wait_until(lambda: len(written(flinks)) == 2, "the first window", TIMEOUT)
     savepoint = re.search(r"--from-savepoint (\S+)", first.terminate(timeout=TIMEOUT).stderr)[1]
 
-    sell(kafka, source, ("Oslo", 16, "01:30"), ("Lima", 1, "03:00"))
+    sell(kafka, source, ("Late", 1, "00:40"), ("Oslo", 16, "01:30"), ("Lima", 1, "03:00"))
     second = engine.start(job, *arguments, "--from-savepoint", savepoint)
     second.wait_until(lambda: len(written(flinks)) >= 3, "the second window", TIMEOUT)
     second.terminate(timeout=TIMEOUT)

@@ -1,4 +1,4 @@
-"""A mock of Flink's SQL Gateway, and the address of the real one."""
+"""A mock of Flink's SQL Gateway, and jobs on the real one."""
 
 import functools
 import http.server
@@ -8,20 +8,43 @@ import re
 import shlex
 import subprocess
 import threading
+import urllib.request
 import uuid
 
 from .engine import ROOT
+from .servers import unique_name
+from .waiting import DEFAULT_TIMEOUT
 
 
 @functools.cache
-def real_gateway():
-    """The URL of the gateway of `./dev services`, which this starts unless FLINK_GATEWAY names one."""
-    if url := os.environ.get("FLINK_GATEWAY"):
-        return url
+def _addresses():
+    """The variables of the Flink of `./dev services`, which this starts unless they are set."""
+    if "FLINK_GATEWAY" in os.environ:
+        return os.environ
     started = subprocess.run([ROOT / "dev", "services", "up", "flink"], capture_output=True, text=True, check=False)
     assert started.returncode == 0, f"Flink did not start:\n{started.stderr}"
     exports = subprocess.run([ROOT / "dev", "services", "env"], capture_output=True, text=True, check=True).stdout
-    return dict(shlex.split(line)[1].split("=", 1) for line in exports.splitlines())["FLINK_GATEWAY"]
+    return dict(shlex.split(line)[1].split("=", 1) for line in exports.splitlines())
+
+
+class FlinkJobs:
+    """One test's jobs on the real Flink, which share a name."""
+
+    def __init__(self):
+        self.name = unique_name("job")
+        self.arguments = ("--engine", "flink", "--gateway", _addresses()["FLINK_GATEWAY"], "--name", self.name)
+
+    def close(self):
+        """Cancels those that still run."""
+        for job in self._ask("GET", "/jobs/overview")["jobs"]:
+            if job["name"] == self.name and job["end-time"] < 0:
+                self._ask("PATCH", f"/jobs/{job['jid']}")
+
+    @staticmethod
+    def _ask(method, path):
+        request = urllib.request.Request(_addresses()["FLINK_REST"] + path, method=method)
+        with urllib.request.urlopen(request, timeout=DEFAULT_TIMEOUT) as answer:
+            return json.load(answer)
 
 
 def file_job(fields, transform, env="", source_options=""):
