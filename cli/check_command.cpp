@@ -2,10 +2,13 @@
 
 #include <absl/strings/str_join.h>
 
+#include <algorithm>
+
 #include "cli/connect_check.h"
 #include "cli/report.h"
 #include "engine/checkpoint/resume.h"
 #include "engine/log.h"
+#include "engine/plan/sharing_rules.h"
 #include "engine/plugin/probing.h"
 #include "engine/run_error.h"
 
@@ -47,6 +50,12 @@ struct CheckedStart {
 };
 
 CheckedStart PrintStart(Plan& plan, FileSystem& files) {
+  if (plan.env.joins_group) {
+    const auto keeper = std::ranges::find_if(plan.steps, IsTransactional);
+    PrintSafely("start: joins its consumer group, and resumes from the offsets that {} has committed",
+                keeper == plan.steps.end() ? "the group" : keeper->label);
+    return {};
+  }
   const checkpoint::Folder folder(files, CheckpointFolder(plan));
   if (!TakesCheckpoints(plan)) {
     PrintLine("start: always afresh, since the job takes no checkpoints; checkpoint.interval would let it resume");
@@ -108,6 +117,7 @@ ExitStatus LogProbeOutcome(const JobArguments& arguments, const ProbeTally& tall
 ExitStatus CheckCommand(const JobArguments& arguments, bool connect, FileSystem& files) {
   LoadedJob job(arguments, LoadedJob::Use::kInspect);
   Plan plan = job.NewPlan();
+  CheckSharingRules(plan);
   PrintGuarantees(plan);
   const CheckedStart start = PrintStart(plan, files);
   const ProbeTally tally = connect ? PrintProbes(plan, start.resumed ? &*start.resumed : nullptr) : ProbeTally();

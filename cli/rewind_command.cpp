@@ -18,6 +18,7 @@
 #include "engine/data/temporal.h"
 #include "engine/data/text.h"
 #include "engine/log.h"
+#include "engine/plan/sharing_rules.h"
 #include "engine/run_error.h"
 #include "engine/runtime/job.h"
 #include "engine/stamps.h"
@@ -132,6 +133,7 @@ class Rewind {
 
  private:
   void Load() {
+    RequireCheckpointFolder(plan_);
     const std::string folder = CheckpointFolder(plan_);
     const auto refuse = [&](std::string_view cause) {
       return RunError(

@@ -11,6 +11,8 @@
 #include "cli/report.h"
 #include "cli/restart.h"
 #include "engine/log.h"
+#include "engine/plan/sharing_rules.h"
+#include "engine/plugin/sharing.h"
 #include "engine/run_error.h"
 #include "engine/runtime/job.h"
 
@@ -37,7 +39,7 @@ struct Outcome {
   bool made_progress = false;
 };
 
-Outcome RunOnce(Job& job, bool replays, const std::stop_token& stop) {
+Outcome RunOnce(Job& job, bool replays, bool is_shared, const std::stop_token& stop) {
   const Clock::time_point start = Clock::now();
   Outcome outcome;
   std::string_view ending = "failed";
@@ -45,9 +47,12 @@ Outcome RunOnce(Job& job, bool replays, const std::stop_token& stop) {
     const Job::Ending how = job.Run(stop);
     outcome.finished = how == Job::Ending::kFinished;
     outcome.outdated = how == Job::Ending::kOutdated;
-    ending = outcome.finished   ? "finished"
-             : outcome.outdated ? "paused, to be planned anew"
-                                : "stopped, ready to resume";
+    const std::string_view paused = is_shared ? "paused for a rebalance" : "paused, to be planned anew";
+    ending = outcome.finished ? "finished" : outcome.outdated ? paused : "stopped, ready to resume";
+  } catch (const ShareLost& loss) {
+    LogWarning("{}; what it has not committed will be read again", loss.what());
+    outcome.outdated = true;
+    ending = "interrupted by a rebalance";
   } catch (const std::exception& failure) {
     Log(LogLevel::kError, FailureText(failure, replays));
     outcome.status = dynamic_cast<const JobError*>(&failure) != nullptr ? kJobIsWrong : kRunFailed;
@@ -98,6 +103,7 @@ ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, 
     watch.monitor()->NoteRestart();
     LogWarning("restarting from the checkpoint in {} s (retry {} of {})", env.retry_interval_seconds, retry + 1, limit);
   };
+  std::unique_ptr<Membership> membership;
   bool outdated = false;
   for (int retry = RetryOfThisProcess();; ++retry) {
     if (retry > 0 && !Wait(std::chrono::seconds(env.retry_interval_seconds), stop)) {
@@ -115,6 +121,7 @@ ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, 
       announce(retry);
       continue;
     }
+    CheckSharingRules(plan);
     if (!plan.unlearnt.empty()) {
       LogInfo("stopped while it was learning the columns of its input, before it wrote any row");
       return HasPeriodicCheckpoints(plan) ? kSuccess : kRunFailed;
@@ -123,13 +130,18 @@ ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, 
     const bool replays = plan.replays;
     const bool resumes_safely = ResumesSafely(plan);
 
-    if (IgnoresCheckpoint(plan, files)) {
+    if (env.joins_group) {
+      if (!membership && IgnoresCheckpoint(plan, files)) {
+        LogWarning("with share_partitions, the job ignores the checkpoint in {}", CheckpointFolder(plan));
+      }
+    } else if (IgnoresCheckpoint(plan, files)) {
       LogWarning("the job takes no checkpoints now, so it starts afresh and ignores the one in {}",
                  CheckpointFolder(plan));
     }
     Job job(std::move(plan), files, watch.monitor());
-    const Outcome outcome = RunOnce(job, replays, stop);
-    outdated = outcome.outdated;
+    if (env.joins_group) job.ShareThrough(membership);
+    const Outcome outcome = RunOnce(job, replays, env.joins_group, stop);
+    outdated = outcome.outdated && !(env.joins_group && stop.stop_requested());
     if (outdated && !outcome.stuck) {
       retry = -1;  // It has not failed.
       continue;
@@ -157,7 +169,9 @@ ExitStatus RunCommand(const JobArguments& arguments, const WatchArguments& watch
   return watch.Run([&] {
     LoadedJob job(arguments, LoadedJob::Use::kRun);
     watch.monitor()->SetJob(job.spec().name, job.spec().env.mode);
-    return RunJob(job.spec().env, [&] { return job.NewPlanToRun(watch.stop()); }, files, watch);
+    // A job that is refused for learning its columns must not study its input first.
+    const auto new_plan = [&] { return job.spec().env.joins_group ? job.NewPlan() : job.NewPlanToRun(watch.stop()); };
+    return RunJob(job.spec().env, new_plan, files, watch);
   });
 }
 

@@ -12,6 +12,7 @@
 #include "config/known_secrets.h"
 #include "engine/checkpoint/resume.h"
 #include "engine/data/event_time_text.h"
+#include "engine/plan/sharing_rules.h"
 #include "engine/replay/replay_checkpoint.h"
 #include "engine/run_error.h"
 #include "engine/stamps.h"
@@ -60,6 +61,7 @@ struct Status {
 };
 
 Status Examine(const Plan& plan, FileSystem& files) {
+  RequireCheckpointFolder(plan);
   const checkpoint::Folder folder(files, CheckpointFolder(plan));
   Status status{.job = plan.name, .folder = folder.folder(), .held = folder.IsHeld()};
   try {

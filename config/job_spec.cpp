@@ -54,6 +54,9 @@ OptionSpec<EnvSection> EnvSpec() {
   spec.Add("checkpoint.storage", &O::checkpoint_storage,
            "For a folder in a store: its `lease`, and the options by which S3File or HdfsFile reach it.")
       .Example(R"({ fs.s3a.endpoint = "https://minio:9000", lease = "30 seconds" })");
+  spec.Add("share_partitions", &O::joins_group,
+           "Whether any number of processes may run the job, with Kafka's consumer group sharing out the partitions. "
+           "The job then keeps no checkpoint folder, and can have no state.");
   spec.Add("job.retry.times", &O::retry_times,
            "How often in a row a job restarts from its checkpoint after a passing fault. Without it a job that has "
            "begun to run does so 3 times, and one whose first start fails ends at once.")

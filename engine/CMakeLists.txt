@@ -40,6 +40,7 @@ etl_add_library(
           data/value_text.cpp
           exactly_once/channel.cpp
           exactly_once/committer.cpp
+          exactly_once/shared_transactions.cpp
           exactly_once/spool_folder.cpp
           exactly_once/spooling_writer.cpp
           exactly_once/transactions.cpp
@@ -96,6 +97,7 @@ etl_add_library(
           log.cpp
           plan/dead_letter_rules.cpp
           plan/plan.cpp
+          plan/sharing_rules.cpp
           plan/table_flow.cpp
           plan/time_field.cpp
           plan/resumed_plan.cpp
@@ -113,6 +115,7 @@ etl_add_library(
           runtime/dead_letters.cpp
           runtime/errands.cpp
           runtime/exchange.cpp
+          runtime/group_run.cpp
           runtime/job.cpp
           runtime/ledger.cpp
           runtime/read_pacer.cpp

@@ -19,6 +19,7 @@ etl_add_library(
           mysql_connection.cpp
           neighbours.cpp
           newcomers.cpp
+          offset_table.cpp
           postgres_connection.cpp
           query.cpp
           row_encoder.cpp

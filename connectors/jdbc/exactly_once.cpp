@@ -6,6 +6,7 @@
 
 #include "connectors/jdbc/delivery.h"
 #include "connectors/jdbc/session_locks.h"
+#include "engine/crash_point.h"
 
 namespace etl::jdbc {
 namespace {
@@ -106,6 +107,9 @@ class DatabaseSession final : public Session {
     in_transaction_ = false;
   }
 
+  Connection& connection() { return *connection_; }
+  bool in_transaction() const { return in_transaction_; }
+
  private:
   const MarkerTable& TableOf(const MarkerKey& marker) const { return neighbours_->MarkerTableOf(marker); }
 
@@ -121,6 +125,69 @@ class DatabaseSession final : public Session {
   bool in_transaction_ = false;
 };
 
+/// Two things keep a former owner from committing. Its session is ended, which also frees the row locks of a process
+/// that hangs; and an offset moves only for the owner that its row names.
+class OffsetSession final : public SharedSession {
+ public:
+  OffsetSession(const DatabaseTarget& target, Endpoint endpoint, std::string owner, OffsetTable table)
+      : target_(target), endpoint_(std::move(endpoint)), owner_(std::move(owner)), table_(std::move(table)) {}
+
+  bool HasBegun(const Share& share) override {
+    return Escalating([&] { return !table_.Read(session().connection(), share).empty(); });
+  }
+
+  Offsets Claim(const Share& share) override {
+    share_ = share;
+    Escalating([&] {
+      Connection& connection = session().connection();
+      const std::string group = table_.name().ToString() + " " + share.input + " " + share.group;
+      for (const std::string& split : share.splits) TakeOverMarker(connection, endpoint_.dialect, {group, split});
+      session().Begin();
+      table_.Claim(connection, share, owner_);
+      claimed_ = table_.Read(connection, share, owner_);
+      session().Commit();
+    });
+    return claimed_;
+  }
+
+  void Send(const EncodedRows& rows, RowErrors& refused) override {
+    if (!session().in_transaction()) session().Begin();
+    session().Send(target_, rows, refused);
+  }
+
+  void Flush() override { session().Flush(); }
+
+  void Commit(const Offsets& offsets) override {
+    Offsets moved;
+    Offsets added;
+    for (const auto& entry : offsets) (claimed_.contains(entry.first) ? moved : added).insert(entry);
+    if (!session().in_transaction()) session().Begin();
+    Escalating([&] {
+      if (!table_.Move(session().connection(), share_, owner_, moved)) {
+        throw ShareLost("another process has claimed a partition of this one's");
+      }
+      table_.Insert(session().connection(), share_, owner_, added);
+    });
+    Pass(CrashPoint::kCommitDue);
+    session().Commit();
+    claimed_.merge(added);
+  }
+
+ private:
+  DatabaseSession& session() {
+    if (!session_) session_ = std::make_unique<DatabaseSession>(endpoint_, owner_, /*neighbours=*/nullptr);
+    return *session_;
+  }
+
+  const DatabaseTarget& target_;
+  const Endpoint endpoint_;
+  const std::string owner_;
+  const OffsetTable table_;
+  std::unique_ptr<DatabaseSession> session_;
+  Share share_;
+  Offsets claimed_;  // The partitions that have a row.
+};
+
 }  // namespace
 
 DatabaseTarget::DatabaseTarget(Endpoint endpoint, WritePath path, std::shared_ptr<const Neighbours> neighbours)
@@ -128,6 +195,10 @@ DatabaseTarget::DatabaseTarget(Endpoint endpoint, WritePath path, std::shared_pt
 
 std::unique_ptr<Session> DatabaseTarget::Connect(const MarkerKey& marker) const {
   return Escalating([&] { return std::make_unique<DatabaseSession>(endpoint_, marker.job_id, neighbours_); });
+}
+
+std::unique_ptr<SharedSession> DatabaseTarget::ShareAs(std::string owner, OffsetTable table) const {
+  return std::make_unique<OffsetSession>(*this, endpoint_, std::move(owner), std::move(table));
 }
 
 std::unique_ptr<BatchEncoder> DatabaseTarget::CreateEncoder() const { return std::make_unique<DatabaseEncoder>(path_); }

@@ -4,7 +4,9 @@
 #include <memory>
 
 #include "connectors/jdbc/neighbours.h"
+#include "connectors/jdbc/offset_table.h"
 #include "connectors/jdbc/write_path.h"
+#include "engine/exactly_once/shared_transactions.h"
 #include "engine/exactly_once/target.h"
 
 namespace etl::jdbc {
@@ -16,6 +18,10 @@ class DatabaseTarget final : public TransactionalTarget {
 
   std::unique_ptr<Session> Connect(const MarkerKey& marker) const override;
   std::unique_ptr<BatchEncoder> CreateEncoder() const override;
+
+  /// In place of Connect: a session that keeps a group's offsets in `table`, under a run's own id. This must outlive
+  /// it.
+  std::unique_ptr<SharedSession> ShareAs(std::string owner, OffsetTable table) const;
 
   const WritePath& path() const { return path_; }
 

@@ -81,15 +81,17 @@ class TargetProbe {
         table_(fmt::format("table {}", Excerpt(settings.table_name.ToString()))),
         quoted_(QuoteName(dialect_, settings.table_name)) {}
 
-  void Run(const MarkerTable* markers, bool resumes) {
+  void Run(const MarkerTable* markers, const OffsetTable* offsets, bool resumes) {
     if (dialect_ == Dialect::kPostgres && Holds("current_setting('transaction_read_only')::boolean")) {
       throw RunError(settings_.endpoint.Describe() + " gives read-only sessions, as a standby does; name the primary");
     }
     if (dialect_ == Dialect::kMySql && Holds("@@read_only <> 0")) {
       findings_.push_back(Doubtful("the server is read_only, as a replica is, so only an administrator may write"));
     }
+    const bool exactly_once = markers != nullptr || offsets != nullptr;
     Try(settings_.query ? "the query" : table_,
-        [&] { settings_.query ? ProbeQuery(markers != nullptr) : ProbeTable(markers != nullptr, resumes); });
+        [&] { settings_.query ? ProbeQuery(exactly_once) : ProbeTable(exactly_once, resumes); });
+    if (offsets != nullptr) Try("is_exactly_once", [&] { ProbeOffsets(*offsets); });
     if (markers != nullptr) Try("is_exactly_once", [&] { ProbeMarkers(*markers); });
   }
 
@@ -328,6 +330,14 @@ class TargetProbe {
     findings_.push_back(Fine(subject + " can be used"));
   }
 
+  void ProbeOffsets(const OffsetTable& offsets) {
+    const std::string subject = "table of offsets " + Excerpt(offsets.name().ToString());
+    if (connection_ == nullptr || !offsets.Inspect(*connection_)) {
+      return ProbeCreation(subject, offsets.name(), OffsetColumns());
+    }
+    findings_.push_back(Fine(subject + " has its columns and its key"));
+  }
+
   const Settings& settings_;
   const Dialect dialect_;
   Connection* const connection_;
@@ -356,10 +366,11 @@ void ProbeSelections(std::span<const Selection> selections, Findings& findings) 
   }
 }
 
-void ProbeTarget(const Settings& settings, const MarkerTable* markers, bool resumes, Findings& findings) {
+void ProbeTarget(const Settings& settings, const MarkerTable* markers, const OffsetTable* offsets, bool resumes,
+                 Findings& findings) {
   const bool exists = settings.endpoint.dialect != Dialect::kSqlite || ProbeSqliteFile(settings, findings);
   const std::unique_ptr<Connection> connection = exists ? ConnectToProbe(settings.endpoint, findings) : nullptr;
-  TargetProbe(settings, connection.get(), findings).Run(markers, resumes);
+  TargetProbe(settings, connection.get(), findings).Run(markers, offsets, resumes);
 }
 
 }  // namespace etl::jdbc

@@ -175,7 +175,8 @@ OptionSpec<SinkOptions> SinkOptionSpec() {
       "batch_interval_ms then have no effect.");
   spec.Add("marker_table", &O::marker_table,
            "For is_exactly_once: TABLE or SCHEMA.TABLE, in which each writer records its last commit; by default "
-           "etl_engine_markers, beside `table`.");
+           "etl_engine_markers, beside `table`. With `env.share_partitions` it holds the offsets, and is by default "
+           "etl_engine_offsets.");
 
   spec.Ignore("driver", "The URL picks the client library.");
   spec.Ignore("auto_commit", "Each batch is one transaction.");

@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -79,7 +80,15 @@ Settings SettingsOfSink(SinkOptions options, const PluginContext& context) {
   return settings;
 }
 
-class JdbcSink final : public Sink {
+/// Whether the query plainly changes no row that is there.
+bool OnlyInserts(std::string_view query) {
+  std::string words = AsciiUpper(query);
+  std::erase_if(words, absl::ascii_isspace);
+  return words.starts_with("INSERT") && words.find("DOUPDATE") == std::string::npos &&
+         words.find("KEYUPDATE") == std::string::npos;
+}
+
+class JdbcSink final : public Sink, public SharedSink {
  public:
   JdbcSink(SinkOptions options, const PluginContext& context)
       : settings_(SettingsOfSink(std::move(options), context)),
@@ -91,7 +100,11 @@ class JdbcSink final : public Sink {
     const std::vector<Endpoint> others = ExactlyOnceEndpoints(context.job);
     // SQLite has one writer, so beside an exactly-once sink this one can only write in the same transaction.
     const auto same_file = [&](const Endpoint& other) { return IsSameSqliteFile(settings_.endpoint, other); };
-    if (settings_.options.exactly_once || std::ranges::any_of(others, same_file)) {
+    if (settings_.options.exactly_once && context.job.env.joins_group) {
+      TableName name = ResolveMarkerTable(settings_);
+      if (settings_.options.marker_table.value.empty()) name.name = "etl_engine_offsets";
+      offsets_.emplace(settings_.endpoint.dialect, std::move(name));
+    } else if (settings_.options.exactly_once || std::ranges::any_of(others, same_file)) {
       markers_.emplace(settings_.endpoint.dialect, ResolveMarkerTable(settings_));
     }
     minds_neighbours_ =
@@ -140,6 +153,21 @@ class JdbcSink final : public Sink {
     return handling;
   }
 
+  std::string ObstacleToSharing() const override {
+    const SinkOptions& options = settings_.options;
+    if (settings_.endpoint.dialect == Dialect::kSqlite) return "cannot write to SQLite, which is a file of one machine";
+    if (options.schema_save_mode == SchemaSaveMode::kRecreate || options.data_save_mode != DataSaveMode::kAppend) {
+      return "would apply its save mode whenever a process starts; prepare the table yourself, and only append to it";
+    }
+    if (settings_.query && !exactly_once() && !OnlyInserts(options.query.value)) {
+      return "has a query that may change rows, and a process that has lost its partition could put an old row over a "
+             "newer; set is_exactly_once = true";
+    }
+    return "";
+  }
+
+  OffsetStore& offset_store() override { return *shared_; }
+
   Routing Open(const SinkRun& run, const Decided& decided) override {
     const WritePlan plan = Inspect(run);
     if (!plan.warning.empty()) LogWarning("{} {}", name_, plan.warning);
@@ -148,6 +176,11 @@ class JdbcSink final : public Sink {
       return {};
     }
     if (path_.changes) path_.changes->newcomers().Load(run, plan.statement.sql);
+    if (offsets_) {
+      const DatabaseTarget& target = target_.emplace(settings_.endpoint, path_, Neighbours::Of(run));
+      shared_ = std::make_unique<SharedTransactions>(name_, target.ShareAs(run.job_id, *offsets_), run);
+      return {.single_writer = true};
+    }
     Routing routing = Route(plan, run.parallelism);
     const SinkOptions& options = settings_.options;
     const int writers = routing.single_writer ? 1 : run.parallelism;
@@ -173,6 +206,7 @@ class JdbcSink final : public Sink {
 
   std::unique_ptr<SinkWriter> CreateWriter(int index, RowContext& context) override {
     if (skips_) return std::make_unique<output::SkippingWriter>(context);
+    if (shared_ && target_) return shared_->CreateWriter(target_->CreateEncoder(), context);
     std::unique_ptr<SinkWriter> writer =
         transactions_ ? transactions_->CreateWriter(index, context) : CreatePooledWriter(context);
     if (!path_.changes) return writer;
@@ -196,11 +230,11 @@ class JdbcSink final : public Sink {
   }
 
   void Probe(bool resumes, Findings& findings) const override {
-    ProbeTarget(settings_, markers_ ? &*markers_ : nullptr, resumes, findings);
+    ProbeTarget(settings_, markers_ ? &*markers_ : nullptr, offsets_ ? &*offsets_ : nullptr, resumes, findings);
   }
 
  private:
-  bool exactly_once() const { return markers_.has_value(); }
+  bool exactly_once() const { return markers_ || offsets_; }
 
   std::unique_ptr<SinkWriter> CreatePooledWriter(RowContext& context) const {
     Destination destination{.name = name_,
@@ -265,7 +299,8 @@ class JdbcSink final : public Sink {
                        .table = std::move(table),
                        .exactly_once = exactly_once(),
                        .share_key = share_key_});
-    if (!exactly_once()) return;
+    if (offsets_) offsets_->CreateIfMissing(connection);
+    if (!markers_) return;
     markers_->CreateIfMissing(connection);
     neighbours->SetMarkerTable(run.sink_id, *markers_);
   }
@@ -294,6 +329,7 @@ class JdbcSink final : public Sink {
   const int64_t tables_;  // Of the whole block.
   const std::string name_;
   std::optional<MarkerTable> markers_;  // If it is exactly once.
+  std::optional<OffsetTable> offsets_;  // In place of those, if processes share the job.
   bool minds_neighbours_ = false;       // Whether it, or another sink that may write to its database, is.
 
   // Set by Open.
@@ -305,6 +341,7 @@ class JdbcSink final : public Sink {
   std::string share_key_;
   std::optional<DatabaseTarget> target_;
   std::optional<Transactions> transactions_;
+  std::unique_ptr<SharedTransactions> shared_;
 };
 
 }  // namespace

@@ -9,6 +9,8 @@ etl_add_library(
           cursor.cpp
           embedded_cluster.cpp
           fetcher.cpp
+          group/member.cpp
+          group/seat.cpp
           jaas.cpp
           kafka_source.cpp
           kept_message.cpp
@@ -26,6 +28,7 @@ etl_add_library(
           sink/producer.cpp
           sink/record_encoder.cpp
           sink/settings.cpp
+          sink/shared_topic.cpp
           sink/topic_admin.cpp
           sink/topic_scan.cpp
           sink/transactional_topic.cpp

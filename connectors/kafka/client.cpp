@@ -31,6 +31,7 @@ struct Client::State {
   std::atomic<int64_t> fetched_bytes = 0;
   std::atomic<int64_t> full_responses = 0;
   std::atomic<int64_t> transaction_ends_sent = 0;
+  std::atomic<bool> joining = false;
 
   std::mutex mutex;
   ConnectionTrouble trouble;  // Guarded by mutex.
@@ -41,6 +42,8 @@ struct Client::State {
 namespace {
 
 constexpr int16_t kFetchApiKey = 1;
+constexpr int16_t kJoinGroupApiKey = 11;
+constexpr int16_t kSyncGroupApiKey = 14;
 constexpr int16_t kEndTxnApiKey = 26;
 constexpr std::chrono::seconds kDestroyWait(2);
 
@@ -76,6 +79,7 @@ rd_kafka_resp_err_t OnResponse(rd_kafka_t* /*client*/, int /*socket*/, const cha
                                int16_t api_key, int16_t /*api_version*/, int32_t /*correlation_id*/, size_t size,
                                int64_t /*round_trip*/, rd_kafka_resp_err_t error, void* opaque) {
   auto& state = *static_cast<Client::State*>(opaque);
+  if (api_key == kSyncGroupApiKey && !error) state.joining = false;
   if (api_key == kFetchApiKey && !error) {
     state.fetched_bytes += static_cast<int64_t>(size);
     if (size * 2 >= state.fetch_max_bytes) ++state.full_responses;
@@ -86,7 +90,9 @@ rd_kafka_resp_err_t OnResponse(rd_kafka_t* /*client*/, int /*socket*/, const cha
 rd_kafka_resp_err_t OnRequest(rd_kafka_t* /*client*/, int /*socket*/, const char* /*broker*/, int32_t /*broker_id*/,
                               int16_t api_key, int16_t /*api_version*/, int32_t /*correlation_id*/, size_t /*size*/,
                               void* opaque) {
-  if (api_key == kEndTxnApiKey) ++static_cast<Client::State*>(opaque)->transaction_ends_sent;
+  auto& state = *static_cast<Client::State*>(opaque);
+  if (api_key == kJoinGroupApiKey) state.joining = true;
+  if (api_key == kEndTxnApiKey) ++state.transaction_ends_sent;
   return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
@@ -213,6 +219,15 @@ ConnectionTrouble Client::TakeTrouble() {
 FetchTraffic Client::fetch_traffic() const { return {state_->fetched_bytes, state_->full_responses}; }
 
 int64_t Client::transaction_ends_sent() const { return state_->transaction_ends_sent; }
+
+bool Client::is_joining() const { return state_->joining; }
+
+std::string Client::cluster_id() const {
+  char* const text = rd_kafka_clusterid(handle_, 0);
+  std::string id = text ? text : "";
+  rd_kafka_mem_free(handle_, text);
+  return id;
+}
 
 void Client::Nudge() {
   // Before 2.2, a thread that finds a queue full sleeps for a second. Of the calls that wake it, this is the only one

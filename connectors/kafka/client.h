@@ -70,6 +70,10 @@ class Client {
   FetchTraffic fetch_traffic() const;
   /// The requests so far to commit or abort a transaction, librdkafka's own retries included.
   int64_t transaction_ends_sent() const;
+  /// Whether it has asked to join its group, and has yet to hear of its partitions.
+  bool is_joining() const;
+  /// As of the last answer to a request for metadata.
+  std::string cluster_id() const;
 
   /// Makes the client's threads look again, at once, at whether its queues have room. Sends nothing.
   void Nudge();

@@ -36,22 +36,6 @@ ClientSettings ControlSettings(const SourceSettings& settings) {
   return control;
 }
 
-/// As of the last answer to a request for metadata.
-std::string LatestClusterId(const Client& client) {
-  char* const text = rd_kafka_clusterid(client.get(), 0);
-  std::string id = text ? text : "";
-  rd_kafka_mem_free(client.get(), text);
-  return id;
-}
-
-PartitionList ToList(const OffsetMap& offsets) {
-  PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size())));
-  for (const auto& [partition, offset] : offsets) {
-    rd_kafka_topic_partition_list_add(list.get(), partition.topic.c_str(), partition.index)->offset = offset;
-  }
-  return list;
-}
-
 OffsetMap AllAt(std::span<const PartitionId> partitions, int64_t offset) {
   OffsetMap offsets;
   for (const PartitionId& partition : partitions) offsets[partition] = offset;
@@ -67,9 +51,13 @@ OffsetMap FromList(const rd_kafka_topic_partition_list_t& list) {
   return offsets;
 }
 
-rd_kafka_resp_err_t FirstError(rd_kafka_resp_err_t overall, const rd_kafka_topic_partition_list_t* list) {
-  for (int i = 0; !overall && list && i < list->cnt; ++i) overall = list->elems[i].err;
-  return overall;
+std::map<PartitionId, GroupCommit> CommitsOf(const rd_kafka_topic_partition_list_t& list) {
+  std::map<PartitionId, GroupCommit> commits;
+  for (const auto& entry : std::span(list.elems, list.cnt)) {
+    const std::string_view note(static_cast<const char*>(entry.metadata), entry.metadata_size);
+    if (entry.offset >= 0) commits[{entry.topic, entry.partition}] = {entry.offset, std::string(note)};
+  }
+  return commits;
 }
 
 /// Each value is a time, or stands for the first or the end offset.
@@ -96,6 +84,48 @@ std::optional<OffsetMap> LookUpEdge(const Client& client, const std::vector<Part
 
 }  // namespace
 
+PartitionList ToList(const OffsetMap& offsets, std::string_view note) {
+  PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size())));
+  for (const auto& [partition, offset] : offsets) {
+    auto& entry = *rd_kafka_topic_partition_list_add(list.get(), partition.topic.c_str(), partition.index);
+    entry.offset = offset;
+    if (note.empty()) continue;
+    entry.metadata = rd_kafka_mem_malloc(nullptr, note.size());  // The list frees it.
+    entry.metadata_size = note.copy(static_cast<char*>(entry.metadata), note.size());
+  }
+  return list;
+}
+
+rd_kafka_resp_err_t FirstError(rd_kafka_resp_err_t overall, const rd_kafka_topic_partition_list_t* list) {
+  for (int i = 0; !overall && list && i < list->cnt; ++i) overall = list->elems[i].err;
+  return overall;
+}
+
+bool IsForbidden(rd_kafka_resp_err_t error) {
+  return error == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED || error == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;
+}
+
+std::map<PartitionId, GroupCommit> ReadGroupCommits(Client& client, const SourceSettings& settings,
+                                                    const std::vector<PartitionId>& partitions, Timeout timeout) {
+  if (partitions.empty()) return {};
+  const Deadline deadline = Clock::now() + timeout;
+  while (true) {
+    const PartitionList list = ToList(AllAt(partitions, RD_KAFKA_OFFSET_INVALID));
+    const rd_kafka_resp_err_t error = FirstError(rd_kafka_committed(client.get(), list.get(), 2000), list.get());
+    if (!error) return CommitsOf(*list);
+    const std::string cause = client.TakeTrouble().cause;
+    const bool forbidden = IsForbidden(error) || cause.find("authorization") != std::string::npos;
+    if (forbidden || Clock::now() >= deadline) {
+      const std::string message =
+          fmt::format("cannot read the offsets of the consumer group {} from Kafka at {}: {}", settings.group,
+                      settings.client.servers, cause.empty() ? rd_kafka_err2str(error) : cause);
+      if (forbidden) throw RunError(message);
+      throw PassingError(message);
+    }
+    std::this_thread::sleep_for(Timeout(100));
+  }
+}
+
 Cluster::Cluster(const SourceSettings& settings)
     : settings_(settings),
       client_(RD_KAFKA_CONSUMER, ControlSettings(settings)),
@@ -103,7 +133,7 @@ Cluster::Cluster(const SourceSettings& settings)
   for (const std::string& topic : settings.subscription.topics()) listed_topics_.push_back(client_.Topic(topic));
   const auto metadata = client_.Connect(listed_topics_.empty() ? nullptr : listed_topics_.front().get());
   broker_count_ = std::max(1, metadata->broker_cnt);
-  id_ = LatestClusterId(client_);
+  id_ = client_.cluster_id();
 }
 
 bool Cluster::AddPartitions(rd_kafka_topic_t* only_topic, Timeout timeout, Leaders& leaders) {
@@ -133,7 +163,7 @@ std::optional<Leaders> Cluster::ListPartitions(Timeout timeout) {
   for (const auto& topic : listed_topics_) {
     if (!AddPartitions(topic.get(), timeout, leaders)) return std::nullopt;
   }
-  if (const std::string now = LatestClusterId(client_); now != id_) {
+  if (const std::string now = client_.cluster_id(); now != id_) {
     throw RunError(fmt::format(R"(Kafka at {} was the cluster "{}", and is now "{}", whose offsets mean other records)",
                                settings_.client.servers, id_, now));
   }
@@ -174,26 +204,40 @@ std::optional<std::map<PartitionId, Bounds>> Cluster::BoundsOf(const std::map<Pa
   return bounds;
 }
 
+std::map<PartitionId, GroupCommit> Cluster::GroupCommits(const std::vector<PartitionId>& partitions) {
+  return ReadGroupCommits(client_, settings_, partitions, kGroupOffsetsTimeout);
+}
+
 OffsetMap Cluster::GroupOffsets(const std::vector<PartitionId>& partitions) {
-  if (partitions.empty()) return {};
-  const Deadline deadline = Clock::now() + kGroupOffsetsTimeout;
-  while (true) {
-    const PartitionList list = ToList(AllAt(partitions, RD_KAFKA_OFFSET_INVALID));
-    const rd_kafka_resp_err_t error = FirstError(rd_kafka_committed(client_.get(), list.get(), 2000), list.get());
-    if (!error) return FromList(*list);
-    const std::string cause = client_.TakeTrouble().cause;
-    const bool forbidden = error == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
-                           error == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
-                           cause.find("authorization") != std::string::npos;
-    if (forbidden || Clock::now() >= deadline) {
-      const std::string message =
-          fmt::format("cannot read the offsets of the consumer group {} from Kafka at {}: {}", settings_.group,
-                      settings_.client.servers, cause.empty() ? rd_kafka_err2str(error) : cause);
-      if (forbidden) throw RunError(message);
-      throw PassingError(message);
+  OffsetMap offsets;
+  for (const auto& [partition, commit] : GroupCommits(partitions)) offsets[partition] = commit.offset;
+  return offsets;
+}
+
+std::map<PartitionId, Cursor> Cluster::StartCursors(const Leaders& leaders) {
+  for (const StartRule& rule : settings_.starts) {
+    for (const auto& [id, offset] : rule.offsets) {
+      if (!leaders.contains(id)) throw RunError(fmt::format("start_mode.offsets: {} does not exist", id.Describe()));
     }
-    std::this_thread::sleep_for(Timeout(100));
   }
+  std::vector<PartitionId> by_group;
+  for (const auto& [id, leader] : leaders) {
+    if (settings_.StartOf(id.topic).UsesGroupOffset(id)) by_group.push_back(id);
+  }
+  const auto committed = GroupOffsets(by_group);
+  std::map<PartitionId, Cursor> cursors;
+  for (const auto& [id, leader] : leaders) {
+    const auto found = committed.find(id);
+    cursors[id] =
+        settings_.StartOf(id.topic).Apply(id, found == committed.end() ? std::nullopt : std::optional(found->second));
+  }
+  if (committed.size() < by_group.size() && settings_.starts.front().reset == OffsetReset::kLatest) {
+    LogWarning(
+        "the consumer group {} has no offset for {} partitions of {}, so they start at their end; to read what "
+        "they hold, set start_mode = earliest",
+        settings_.group, by_group.size() - committed.size(), settings_.subscription.text());
+  }
+  return cursors;
 }
 
 void Cluster::Commit(const OffsetMap& offsets) {

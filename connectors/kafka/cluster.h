@@ -17,6 +17,24 @@ using Timeout = std::chrono::milliseconds;
 /// The address of each partition's leader; empty while it has none.
 using Leaders = std::map<PartitionId, std::string>;
 
+/// Each entry gets the `note` as its metadata.
+Handle<rd_kafka_topic_partition_list_t> ToList(const std::map<PartitionId, int64_t>& offsets,
+                                               std::string_view note = "");
+/// `list` may be null.
+rd_kafka_resp_err_t FirstError(rd_kafka_resp_err_t overall, const rd_kafka_topic_partition_list_t* list);
+/// Whether the user may not use the group, or one of its topics.
+bool IsForbidden(rd_kafka_resp_err_t error);
+
+struct GroupCommit {
+  int64_t offset = 0;
+  std::string note;
+};
+
+/// Of those partitions that have one in the client's group. A client that reads committed records waits for the
+/// transactions that have sent offsets. Throws RunError if they cannot be had within the timeout.
+std::map<PartitionId, GroupCommit> ReadGroupCommits(Client& client, const SourceSettings& settings,
+                                                    const std::vector<PartitionId>& partitions, Timeout timeout);
+
 /// What a source asks of the brokers, other than records. Safe on any thread.
 ///
 /// A request that gets no answer in time gives nothing. One that is not authorized throws RunError.
@@ -38,6 +56,10 @@ class Cluster {
 
   /// The group's offsets, of those partitions that have one. Throws RunError if they cannot be had.
   std::map<PartitionId, int64_t> GroupOffsets(const std::vector<PartitionId>& partitions);
+  std::map<PartitionId, GroupCommit> GroupCommits(const std::vector<PartitionId>& partitions);
+
+  /// Where `start_mode` has each partition begin. Throws RunError.
+  std::map<PartitionId, Cursor> StartCursors(const Leaders& leaders);
 
   /// Sends the offsets to the group unless it has just got them, and does not wait. Called by one thread at a time.
   /// A failure is logged by a later AwaitCommits.

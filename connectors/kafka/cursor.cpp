@@ -88,8 +88,10 @@ Settled Settle(const PartitionId& partition, Cursor cursor, const Bounds& bounds
   if (farthest > bounds.end) {
     throw RunError(
         fmt::format("{}: offset {} is beyond the partition's end, {}. Was the topic deleted and created "
-                    "again? Move the job with `etl-engine checkpoint rewind`",
-                    partition.Describe(), farthest, bounds.end));
+                    "again? {}",
+                    partition.Describe(), farthest, bounds.end,
+                    rule.shared ? "Stop all of the job's processes, and change its stored offsets"
+                                : "Move the job with `etl-engine checkpoint rewind`"));
   }
   if (cursor.value >= bounds.first || cursor.finished()) return {cursor};
 

@@ -80,6 +80,7 @@ struct Bounds {
 struct SettleRule {
   bool bounded = false;
   bool fail_on_data_loss = true;
+  bool shared = false;  ///< The consumer group gives out the partitions, and there is no checkpoint folder.
 };
 
 struct Settled {

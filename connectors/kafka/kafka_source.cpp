@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "connectors/kafka/group/member.h"
 #include "connectors/kafka/kept_message.h"
 #include "connectors/kafka/lane_reader.h"
 #include "connectors/kafka/partition_tracker.h"
@@ -18,14 +19,22 @@
 namespace etl::kafka {
 namespace {
 
-class KafkaSource final : public Source, public ResumptionProbe {
+SourceSettings SettingsOfSource(const SourceOptions& options, const PluginContext& context) {
+  const bool bounded = context.job.env.mode == JobMode::kBatch;
+  SourceSettings settings = ResolveSourceSettings(options, bounded, context.warnings);
+  settings.settle.shared = context.job.env.joins_group && !bounded;
+  return settings;
+}
+
+class KafkaSource final : public Source, public ResumptionProbe, public SharedSource {
  public:
   KafkaSource(const SourceOptions& options, const PluginContext& context)
       : options_(options),
-        settings_(ResolveSourceSettings(options, context.job.env.mode == JobMode::kBatch, context.warnings)),
+        settings_(SettingsOfSource(options, context)),
         skips_bad_records_(options.format_error_way == FormatErrorWay::kSkip),
         prefetch_bytes_(kPrefetchBytes /
                         std::max<int64_t>(1, std::ranges::count_if(context.job.steps, IsKafkaSource))) {
+    if (settings_.settle.shared) member_properties_ = MemberProperties(options.config);
     for (const TableOptions& table : TablesOf(options, context.warnings)) {
       tables_.push_back(MakeSourceTable(table, context.warnings));
     }
@@ -54,6 +63,17 @@ class KafkaSource final : public Source, public ResumptionProbe {
     if (!table)
       throw JobError(fmt::format("a dead letter comes from {}, which no table of its source reads now", split));
     return MakeKeptMessageDecoder(tables_[*table], partition);
+  }
+
+  std::string ObstacleToSharing() const override {
+    if (settings_.embedded) return "cannot read an embedded cluster, which is one process's own";
+    if (settings_.group == SourceOptions().group.value) return "needs a consumer.group that is this job's alone";
+    if (!settings_.commit_on_checkpoint) return "commits to its group; remove commit_on_checkpoint = false";
+    return "";
+  }
+
+  std::unique_ptr<Membership> Join() const override {
+    return std::make_unique<GroupMember>(settings_, member_properties_);
   }
 
   Positions Start(const SourceRun& run) override {
@@ -90,6 +110,7 @@ class KafkaSource final : public Source, public ResumptionProbe {
   const bool skips_bad_records_;
   const int64_t prefetch_bytes_;
   std::vector<SourceTable> tables_;
+  std::map<std::string, std::string> member_properties_;
 
   bool keep_records_ = false;
   int reading_lanes_ = 1;

@@ -111,27 +111,7 @@ void PartitionTracker::ListAtStart() {
 }
 
 void PartitionTracker::AddByStartRule() {
-  for (const StartRule& rule : settings_.starts) {
-    for (const auto& [id, offset] : rule.offsets) {
-      if (!leaders_.contains(id)) throw RunError(fmt::format("start_mode.offsets: {} does not exist", id.Describe()));
-    }
-  }
-  std::vector<PartitionId> by_group;
-  for (const auto& [id, leader] : leaders_) {
-    if (settings_.StartOf(id.topic).UsesGroupOffset(id)) by_group.push_back(id);
-  }
-  const auto committed = cluster_.GroupOffsets(by_group);
-  for (const auto& [id, leader] : leaders_) {
-    const auto found = committed.find(id);
-    Add(id,
-        settings_.StartOf(id.topic).Apply(id, found == committed.end() ? std::nullopt : std::optional(found->second)));
-  }
-  if (committed.size() < by_group.size() && settings_.starts.front().reset == OffsetReset::kLatest) {
-    LogWarning(
-        "the consumer group {} has no offset for {} partitions of {}, so they start at their end; to read what "
-        "they hold, set start_mode = earliest",
-        settings_.group, by_group.size() - committed.size(), settings_.subscription.text());
-  }
+  for (const auto& [id, cursor] : cluster_.StartCursors(leaders_)) Add(id, cursor);
 }
 
 void PartitionTracker::AddFromCheckpoint(const Positions& saved) {
@@ -172,7 +152,7 @@ void PartitionTracker::AddFromCheckpoint(const Positions& saved) {
       Add(id, found->second);
     } else if (settings_.settle.bounded && HasTopic(cursors, id.topic) && cursors.begin()->second.end) {
       LogInfo("{} is newer than this batch, which does not read it", id.Describe());
-    } else {
+    } else if (!settings_.settle.shared) {
       LogInfo("{} is new; reading it from its first offset", id.Describe());
       Add(id, {Cursor::From::kFirst});
     }
@@ -293,7 +273,7 @@ Backlog PartitionTracker::backlog() const {
 }
 
 void PartitionTracker::CommitToGroup(const Positions& positions, bool last) {
-  if (!settings_.commit_on_checkpoint) return;
+  if (!settings_.commit_on_checkpoint || settings_.settle.shared) return;
   std::map<PartitionId, int64_t> offsets;
   for (const auto& [name, position] : positions) {
     const auto id = PartitionId::Parse(name);
@@ -385,7 +365,7 @@ std::string PartitionTracker::Inspect(bool list) {
 void PartitionTracker::Discover() {
   if (settings_.settle.bounded) return;
   for (const auto& [id, leader] : leaders_) {
-    if (partitions_.contains(id)) continue;
+    if (partitions_.contains(id) || settings_.settle.shared) continue;
     if (settings_.discovery_interval || awaited_topics_.contains(id.topic)) {
       LogInfo("{} is new; reading it from its first offset", id.Describe());
       ++unannounced_;

@@ -156,7 +156,7 @@ void ProbeTopic(const SinkSettings& settings, const Client& client, int32_t brok
   findings.push_back(Fine(fmt::format("topic {}: {}", settings.topic, Counted(listed.partitions, "partition"))));
 }
 
-void ProbeTargetTopics(const SinkSettings& settings, Findings& findings) {
+void ProbeTargetTopics(const SinkSettings& settings, bool has_markers, Findings& findings) {
   Client client(RD_KAFKA_CONSUMER, settings.reading.client);
   const auto cluster = client.Connect(settings.topic.empty() ? nullptr : client.Topic(settings.topic).get());
   findings.push_back(Reached(settings.producer, cluster->broker_cnt));
@@ -167,7 +167,7 @@ void ProbeTargetTopics(const SinkSettings& settings, Findings& findings) {
   }
   const int32_t broker = cluster->broker_cnt > 0 ? cluster->brokers[0].id : 0;
   Attempt(findings, [&] { ProbeTopic(settings, client, broker, findings); });
-  if (!settings.exactly_once) return;
+  if (!has_markers) return;
   Attempt(findings, [&] {
     ProbeContext context;
     const bool exists = InspectMarkerTopic(client, settings.marker_topic, /*expected=*/false, context);
@@ -196,8 +196,8 @@ void ProbeSource(const SourceOptions& options, SourceSettings settings, const st
   });
 }
 
-void ProbeSink(const BinaryFormatOptions& format, const SinkSettings& settings, Findings& findings) {
-  const auto brokers = [&] { ProbeTargetTopics(settings, findings); };
+void ProbeSink(const BinaryFormatOptions& format, const SinkSettings& settings, bool has_markers, Findings& findings) {
+  const auto brokers = [&] { ProbeTargetTopics(settings, has_markers, findings); };
   ProbeSideBySide(findings, brokers, [&](Findings& found) {
     if (!format.registry_url) return;
     found.push_back(AskRegistry(format));

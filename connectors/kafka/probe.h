@@ -14,6 +14,6 @@ namespace etl::kafka {
 void ProbeSource(const SourceOptions& options, SourceSettings settings, const std::optional<Positions>& saved,
                  Findings& findings);
 
-void ProbeSink(const BinaryFormatOptions& format, const SinkSettings& settings, Findings& findings);
+void ProbeSink(const BinaryFormatOptions& format, const SinkSettings& settings, bool has_markers, Findings& findings);
 
 }  // namespace etl::kafka

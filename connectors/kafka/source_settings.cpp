@@ -193,7 +193,8 @@ OptionSpec<SourceOptions> SourceOptionSpec() {
   spec.Add("format_error_handle_way", &O::format_error_way,
            "Whether a value that cannot be decoded ends the job, or is counted as rejected and skipped.")
       .Choices({{"fail", FormatErrorWay::kFail}, {"skip", FormatErrorWay::kSkip}});
-  spec.Add("consumer.group", &O::group, "The group whose offsets are read and committed. The job does not join it.");
+  spec.Add("consumer.group", &O::group,
+           "The group whose offsets are read and committed. The job joins it only with `env.share_partitions`.");
   spec.Add("commit_on_checkpoint", &O::commit_on_checkpoint,
            "Whether to commit each checkpoint's offsets to the group, for lag monitors and `group_offsets`.");
   spec.Add("partition-discovery.interval-millis", &O::discovery_millis,

@@ -530,6 +530,7 @@ std::vector<size_t> SinksReachedFrom(const Plan& plan, size_t step) {
 }
 
 bool TakesCheckpoints(const Plan& plan) {
+  if (plan.env.joins_group) return false;
   return HasPeriodicCheckpoints(plan) || std::ranges::any_of(plan.steps, IsTransactional);
 }
 

@@ -9,6 +9,7 @@
 #include "engine/crash_point.h"
 #include "engine/log.h"
 #include "engine/run_error.h"
+#include "engine/runtime/group_run.h"
 #include "engine/runtime/waiting_room.h"
 #include "engine/stamps.h"
 
@@ -28,8 +29,12 @@ void MoveEventTimes(EventTimes& times, const EventTimes& moved, const Positions&
 
 }  // namespace
 
-Coordinator::Coordinator(RunState& run, Dataflow& dataflow, DeadLetters* dead_letters)
-    : run_(run), dataflow_(dataflow), dead_letters_(dead_letters), first_epoch_(run.manifest.epoch + 1) {}
+Coordinator::Coordinator(RunState& run, Dataflow& dataflow, DeadLetters* dead_letters, GroupRun* group)
+    : run_(run),
+      dataflow_(dataflow),
+      dead_letters_(dead_letters),
+      group_(group),
+      first_epoch_(run.manifest.epoch + 1) {}
 
 Coordinator::Ending Coordinator::Run(const std::stop_token& stop) {
   deadline_ = Clock::now() + run_.timeout();
@@ -65,7 +70,7 @@ void Coordinator::CloseEpoch(bool last, bool input_ended) {
   Pass(CrashPoint::kEpochPrepared);
   Decide(epoch);
   Pass(CrashPoint::kEpochDecided);
-  Commit(epoch);
+  Commit(epoch, last);
   Pass(CrashPoint::kSinksCommitted);
   if (run_.store) {
     run_.store->MarkCommitted(epoch);
@@ -158,7 +163,7 @@ void Coordinator::Decide(Epoch epoch) {
   if (std::exchange(has_late_refusals_, false)) run_.spools->RemoveEpochs([&](Epoch old) { return old < epoch; });
 }
 
-void Coordinator::Commit(Epoch epoch) {
+void Coordinator::Commit(Epoch epoch, bool last) {
   for (const StepLedger& ledger : run_.ledgers) {
     const PlanStep& step = ledger.step();
     if (!step.sink) continue;
@@ -168,6 +173,10 @@ void Coordinator::Commit(Epoch epoch) {
     });
   }
   AwaitErrands(epoch);
+  if (group_ != nullptr) {
+    run_.errands.Start("the commit of the offsets", [this, last] { group_->Commit(last); });
+    AwaitErrands(epoch);
+  }
   for (const auto& [sink, prepared] : report_.writes) run_.ledgers[sink].CountStored(prepared.rows);
 }
 

@@ -10,13 +10,15 @@
 
 namespace etl {
 
+class GroupRun;
+
 /// Takes a run through its epochs: barrier, ledger, decision, commit.
 class Coordinator {
  public:
   enum class Ending { kFinished, kStopped, kOutdated };
 
-  /// `dead_letters` may be null. All must outlive the coordinator, and it the run's errands.
-  Coordinator(RunState& run, Dataflow& dataflow, DeadLetters* dead_letters);
+  /// `dead_letters` and `group` may be null. All must outlive the coordinator, and it the run's errands.
+  Coordinator(RunState& run, Dataflow& dataflow, DeadLetters* dead_letters, GroupRun* group);
 
   /// Starts the dataflow, and closes epochs until its input ends or `stop` is requested. Throws the job's failure.
   Ending Run(const std::stop_token& stop);
@@ -30,7 +32,7 @@ class Coordinator {
   /// Returns how many records the epoch has read.
   int64_t Balance(Epoch epoch, bool input_ended);
   void Decide(Epoch epoch);
-  void Commit(Epoch epoch);
+  void Commit(Epoch epoch, bool last);
   void TakeLateRefusals();
   void AwaitErrands(Epoch epoch);
   [[noreturn]] void FailOnTimeout(Epoch epoch, const std::string& stuck_in) const;
@@ -38,6 +40,7 @@ class Coordinator {
   RunState& run_;
   Dataflow& dataflow_;
   DeadLetters* const dead_letters_;
+  GroupRun* const group_;
   const Epoch first_epoch_;
   bool workers_ended_ = false;
   int64_t completed_ = 0;

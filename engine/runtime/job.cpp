@@ -10,6 +10,7 @@
 #include "engine/crash_point.h"
 #include "engine/log.h"
 #include "engine/run_error.h"
+#include "engine/runtime/group_run.h"
 #include "engine/runtime/waiting_room.h"
 #include "engine/stamps.h"
 
@@ -39,8 +40,14 @@ Job::Ending Job::Run(const std::stop_token& stop) {
   Ending ending = Ending::kStopped;
   FailOnError([&] {
     if (!LoadCheckpoint() && run_.store) LogInfo("starting afresh, with checkpoints in {}", run_.store->folder());
-    StartSources();
-    OpenSinks();
+    if (membership_ != nullptr) {
+      OpenSinks();  // First, since one may have the offsets, and a process that cannot write should upset no group.
+      TakeShare(stop);
+      StartSources();
+    } else {
+      StartSources();
+      OpenSinks();
+    }
     RestoreState();
     StartWorkers();
     ending = coordinator_->Run(stop);
@@ -147,6 +154,15 @@ void Job::StartSources() {
   }
 }
 
+void Job::TakeShare(const std::stop_token& stop) {
+  group_ = std::make_unique<GroupRun>(run_, *membership_);
+  run_.errands.Start("the share", [this, stop] { group_->Begin(stop); });
+  if (!run_.errands.Await(Clock::now() + run_.timeout()).empty()) {
+    throw PassingError(fmt::format("taking over the partitions took longer than the checkpoint.timeout of {} ms",
+                                   run_.timeout().count()));
+  }
+}
+
 void Job::OpenSinks() {
   RecordWriters();
   Pass(CrashPoint::kStartRecorded);
@@ -233,7 +249,7 @@ void Job::StartWorkers() {
     run_.policy.DivertTo(*dead_letters_);
   }
   dataflow_ = std::make_unique<Dataflow>(run_, routings_, QueueBytes(run_.plan));
-  coordinator_ = std::make_unique<Coordinator>(run_, *dataflow_, dead_letters_.get());
+  coordinator_ = std::make_unique<Coordinator>(run_, *dataflow_, dead_letters_.get(), group_.get());
 }
 
 void Job::TellEndOfInput() {
@@ -295,6 +311,7 @@ void Job::TearDown() {
     step.sink.reset();
   }
   run_.shared.clear();
+  group_.reset();
   run_.state.reset();
 }
 

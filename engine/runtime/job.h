@@ -13,6 +13,8 @@
 
 namespace etl {
 
+class Membership;
+
 /// One run of a plan: it resumes from the checkpoint, recovers the sinks, runs the epochs, and cleans up.
 class Job {
  public:
@@ -22,6 +24,10 @@ class Job {
   Job(Plan plan, FileSystem& files, std::shared_ptr<Monitor> monitor = std::make_shared<Monitor>());
   /// Waits for the threads however long they take; see Close.
   ~Job();
+
+  /// Has Run read only this process's share of the input, until that changes. It joins the group if `membership` is
+  /// null, which must outlive the job. The plan must have passed CheckSharingRules.
+  void ShareThrough(std::unique_ptr<Membership>& membership) { membership_ = &membership; }
 
   /// Runs until the input ends or `stop` is requested; either way all rows read are committed. Call it once.
   /// Throws the first failure of any thread.
@@ -47,6 +53,7 @@ class Job {
   bool LoadCheckpoint();
   void DescribeRun(const checkpoint::Metadata* earlier);
   void StartSources();
+  void TakeShare(const std::stop_token& stop);
   void OpenSinks();
   void OpenSink(size_t step);
   void RecordWriters();
@@ -64,6 +71,8 @@ class Job {
   std::string spool_folder_;  // Empty without checkpoints.
   bool starts_over_ = false;
   std::map<size_t, Routing> routings_;  // Of the sinks that are open, by step.
+  std::unique_ptr<Membership>* membership_ = nullptr;
+  std::unique_ptr<GroupRun> group_;
   std::unique_ptr<DeadLetters> dead_letters_;
   std::unique_ptr<Dataflow> dataflow_;
   std::unique_ptr<Coordinator> coordinator_;

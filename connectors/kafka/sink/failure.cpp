@@ -15,6 +15,8 @@ std::optional<std::string_view> MendOf(rd_kafka_resp_err_t code) {
   switch (code) {
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
       return "; check this user's rights on the topic";
+    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+      return "; grant this user Read on the consumer group";
     case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
       return "; grant this user Write on the transactional ids that begin with transaction_prefix";
     case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:

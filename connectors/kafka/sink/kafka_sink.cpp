@@ -10,6 +10,7 @@
 #include "connectors/kafka/sink/producer.h"
 #include "connectors/kafka/sink/record_encoder.h"
 #include "connectors/kafka/sink/settings.h"
+#include "connectors/kafka/sink/shared_topic.h"
 #include "connectors/kafka/sink/topic_scan.h"
 #include "connectors/kafka/sink/transactional_topic.h"
 #include "engine/exactly_once/transactions.h"
@@ -49,10 +50,12 @@ class AtLeastOnceWriter final : public SinkWriter {
   EncodedRows rows_;
 };
 
-class KafkaSink final : public Sink {
+class KafkaSink final : public Sink, public SharedSink {
  public:
   KafkaSink(const SinkOptions& options, const PluginContext& context)
-      : format_(options), settings_(ResolveSinkSettings(options, context)) {}
+      : format_(options),
+        settings_(ResolveSinkSettings(options, context)),
+        keeps_offsets_(settings_.exactly_once && context.job.env.joins_group) {}
 
   Guarantee guarantee() const override {
     if (!settings_.exactly_once) return {.promise = "at least once", .strengthen = "semantics = EXACTLY_ONCE"};
@@ -82,8 +85,11 @@ class KafkaSink final : public Sink {
     return handling;
   }
 
+  std::string ObstacleToSharing() const override { return ""; }
+  OffsetStore& offset_store() override { return *shared_; }
+
   Routing Open(const SinkRun& run, const Decided& decided) override {
-    Routing routing{.single_writer = settings_.partition.has_value()};
+    Routing routing{.single_writer = settings_.partition.has_value() || keeps_offsets_};
     const MessageLayout& layout = settings_.layout;
     for (OutputFormat* format : {layout.key_format.get(), layout.value_format.get()}) {
       if (format != nullptr) format->Connect();
@@ -100,10 +106,16 @@ class KafkaSink final : public Sink {
     probe.CheckTopic();
     if (!settings_.exactly_once) return routing;
 
+    const std::string name = fmt::format("Kafka at {}, {}", settings_.producer.servers, target());
+    if (keeps_offsets_) {
+      shared_ =
+          std::make_unique<SharedTransactions>(name, ShareTopic(settings_, probe.client().cluster_id(), run), run);
+      return routing;
+    }
     topic_.emplace(settings_, probe.client(), run, writers);
     transactions_.emplace(*topic_,
                           TransactionalTarget::Settings{
-                              .name = fmt::format("Kafka at {}, {}", settings_.producer.servers, target()),
+                              .name = name,
                               .input = settings_.input,
                               .writers = writers,
                               .retry_timeout = std::chrono::ceil<std::chrono::seconds>(settings_.unavailable_timeout),
@@ -113,6 +125,7 @@ class KafkaSink final : public Sink {
   }
 
   std::unique_ptr<SinkWriter> CreateWriter(int index, RowContext& context) override {
+    if (shared_) return shared_->CreateWriter(std::make_unique<RecordEncoder>(settings_), context);
     if (transactions_) return transactions_->CreateWriter(index, context);
     return std::make_unique<AtLeastOnceWriter>(settings_, writer_bytes_, context);
   }
@@ -130,7 +143,9 @@ class KafkaSink final : public Sink {
     return ScanTopic(settings_, context);
   }
 
-  void Probe(bool /*resumes*/, Findings& findings) const override { ProbeSink(format_, settings_, findings); }
+  void Probe(bool /*resumes*/, Findings& findings) const override {
+    ProbeSink(format_, settings_, settings_.exactly_once && !keeps_offsets_, findings);
+  }
 
  private:
   /// Each has twice the time of the last, so these are allowed however long they take.
@@ -138,11 +153,13 @@ class KafkaSink final : public Sink {
 
   const BinaryFormatOptions format_;
   const SinkSettings settings_;
+  const bool keeps_offsets_;  // In place of markers.
 
   // Set by Open.
   size_t writer_bytes_ = 0;
   std::optional<TransactionalTopic> topic_;
   std::optional<Transactions> transactions_;
+  std::unique_ptr<SharedTransactions> shared_;
 };
 
 }  // namespace

@@ -338,6 +338,16 @@ void Producer::Begin() {
   in_transaction_ = true;
 }
 
+bool Producer::SendOffsets(const rd_kafka_topic_partition_list_t& offsets,
+                           const rd_kafka_consumer_group_metadata_t* member) {
+  KafkaError error(rd_kafka_send_offsets_to_transaction(client_.get(), &offsets, member, kStepMillis),
+                   rd_kafka_error_destroy);
+  const rd_kafka_resp_err_t code = rd_kafka_error_code(error.get());
+  if (code == RD_KAFKA_RESP_ERR_ILLEGAL_GENERATION || code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID) return false;
+  Check(error.release(), "cannot send the offsets with the transaction");
+  return true;
+}
+
 void Producer::Commit() {
   Flush();
   in_transaction_ = false;  // From here on only the marker can tell what has become of it.

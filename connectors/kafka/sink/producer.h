@@ -53,6 +53,9 @@ class Producer {
   /// false if the brokers allow no transaction as long as this producer's.
   [[nodiscard]] bool InitTransactions();
   void Begin();
+  /// Adds a group's offsets to the transaction. Returns false if the member or its generation is a former one.
+  [[nodiscard]] bool SendOffsets(const rd_kafka_topic_partition_list_t& offsets,
+                                 const rd_kafka_consumer_group_metadata_t* member);
   void Commit();
   /// Whether a commit had to be sent again. The first copy may yet reach the broker, and since it names only the
   /// producer, it would commit whatever transaction is open then. Such a producer must not begin another.
