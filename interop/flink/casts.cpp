@@ -27,8 +27,8 @@ std::string ParseTimestamp(const std::string& text, const std::string& cast) {
   const std::string usual = Fill(kWithSeconds, {Fill(kColonTime, {Fill(kSpacedTime, {Fill(kDashedDate, {text})})})});
   // The first way is quick, and reads what most data has.
   return Fill(
-      "COALESCE(TRY_CAST(REPLACE(@0, 'T', ' ') AS TIMESTAMP(9)), "
-      "@1(@2 AS TIMESTAMP(9)) - (@3 / 100 * 60 + MOD(@3, 100)) * INTERVAL '1' MINUTE)",
+      "COALESCE(TRY_CAST(REPLACE(@0, 'T', ' ') AS TIMESTAMP(9)),\n    "
+      "@1(@2 AS TIMESTAMP(9))\n    - (@3 / 100 * 60\n      + MOD(@3, 100)) * INTERVAL '1' MINUTE)",
       {text, cast, usual, Fill(kOffset, {text})});
 }
 

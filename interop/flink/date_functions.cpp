@@ -154,6 +154,23 @@ std::optional<std::string> WriteParse(const Call& call) {
   return Convert(PlainCast(call.With("TO_TIMESTAMP(@2, @1)", {text}), TypeId::kTimestamp), call.type).sql;
 }
 
+std::string WriteFromUnixTime(const Call& call) {
+  const std::string pattern = Text(call.Constant(1, "yyyy-MM-dd HH:mm:ss"));
+  if (call.arguments.size() <= 2)
+    return Fill("DATE_FORMAT(TO_TIMESTAMP_LTZ(@0, 0), @1)", {call.arguments[0].sql, pattern});
+  // Flink knows an offset only after GMT, and takes a zone that it does not know for UTC.
+  std::string zone = call.Constant(2);
+  const size_t sign = zone.find_first_of("+-");
+  if (zone.find('/') == std::string::npos && zone != "UTC") {
+    if (sign == std::string::npos) throw Unsupported("the zone " + Excerpt(zone));
+    zone = "GMT" + zone.substr(sign);
+  }
+  return Fill(
+      "DATE_FORMAT(CAST(CONVERT_TZ(DATE_FORMAT(TIMESTAMP '1970-01-01 00:00:00' + @0 * INTERVAL '1' SECOND, "
+      "'yyyy-MM-dd HH:mm:ss'), 'UTC', @2) AS TIMESTAMP), @1)",
+      {call.arguments[0].Atom(), pattern, Text(zone)});
+}
+
 }  // namespace
 
 std::optional<std::string> WriteDateFunction(const Call& call) {
@@ -173,10 +190,7 @@ std::optional<std::string> WriteDateFunction(const Call& call) {
   if (name == "TO_TIMESTAMP_LTZ") {
     return PlainCast(call.With("TO_TIMESTAMP_LTZ(@0, ") + call.Constant(1, "3") + ')', call.type).sql;
   }
-  if (name == "FROM_UNIXTIME" && count <= 2) {
-    return fmt::format("DATE_FORMAT(TO_TIMESTAMP_LTZ({}, 0), {})", call.arguments[0].sql,
-                       Text(call.Constant(1, "yyyy-MM-dd HH:mm:ss")));
-  }
+  if (name == "FROM_UNIXTIME") return WriteFromUnixTime(call);
   if (name == "EXTRACT") return WriteField(call.arguments[0], AsciiUpper(call.Constant(1)));
   if (call.is_flinks && (name == "DAYOFWEEK" || name == "WEEK"))
     return name + '(' + Convert(call.arguments[0], TypeId::kDate).sql + ')';

@@ -102,6 +102,11 @@ Reading ReadFormat(const std::string& format, const Table& table, bool has_schem
   options.TakeOneOf("encoding", {"UTF-8", "UTF8"});
   const bool is_text = format == "text" || format == "csv";
   if (!has_schema && (is_text || format == "json")) return ReadLines(table, carrier);
+  if (format == "raw" && table.columns.size() == 1 && table.columns[0].type == TypeId::kString) {
+    Reading reading = ReadLines(table, carrier);
+    if (carrier == Carrier::kMessage) reading.rows.conditions = {"`line` IS NOT NULL"};
+    return reading;
+  }
   if (format == "json") return ReadJson(table, format);
   if (format == "canal_json") return ReadCanal(table);
   if (is_text) return ReadDelimited(format == "csv", table, carrier, options);

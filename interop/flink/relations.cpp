@@ -249,17 +249,48 @@ Rows RelationWriter::WriteStep(const Relation& relation, const planner::JoinStep
   const std::string on = conditions.empty() ? "TRUE" : Joined(conditions, "\n  AND ");
   Rows rows = sides[0];
   rows.changes = script_.streaming() && (sides[0].changes || sides[1].changes || join.kind != Kind::kInner);
-  if (join.kind == Kind::kMark) {
-    rows.columns.push_back(
-        {join.mark, {Fill("EXISTS (SELECT 1 FROM @0 WHERE @1)", {sides[1].from, on}), TypeId::kBoolean}});
-    return rows;
-  }
+  if (join.kind == Kind::kMark) return AddMark(std::move(rows), sides[1].from, on, join);
   const std::string_view kind = join.kind == Kind::kInner   ? ""
                                 : join.kind == Kind::kLeft  ? "LEFT "
                                 : join.kind == Kind::kRight ? "RIGHT "
                                                             : "FULL ";
   rows.from += fmt::format("\n{}JOIN {} ON {}", kind, sides[1].from, on);
   rows.columns = std::move(both);
+  return rows;
+}
+
+Rows RelationWriter::AddMark(Rows rows, const std::string& right, const std::string& on,
+                             const planner::JoinStep& join) {
+  ColumnSet own;
+  for (const NamedValue& column : rows.columns) own.insert(column.name);
+  const auto passes_null = [&](const sql::Expr& side) {
+    return planner::AsColumn(side) != nullptr || !planner::ReadsAny(side, own);
+  };
+  const auto fails_on_null = [&](const sql::Expr& condition) {
+    const sql::Expr& test = Unparenthesized(condition);
+    return test.kind == sql::ExprKind::kComparison && std::ranges::all_of(test.operands, passes_null);
+  };
+  ColumnSet read;
+  for (const sql::Expr& condition : join.conditions) planner::AddColumnsOf(condition, read);
+  Rows matched{.from = fmt::format("{}\nJOIN {} ON {}", rows.from, right, on)};
+  std::ranges::copy_if(rows.columns, std::back_inserter(matched.columns),
+                       [&](const NamedValue& column) { return read.contains(column.name); });
+  if (matched.columns.empty() || std::ranges::all_of(join.conditions, fails_on_null)) {
+    rows.columns.push_back({join.mark, {Fill("EXISTS (SELECT 1 FROM @0 WHERE @1)", {right, on}), TypeId::kBoolean}});
+    return rows;
+  }
+  // Flink's EXISTS may be false whenever the outer row has a null. So the values that match are joined to their rows.
+  const std::string alias = fmt::format("t{}", ++aliases_);
+  std::vector<std::string> keys;
+  std::vector<std::string> alike;
+  for (const NamedValue& column : matched.columns) {
+    keys.push_back(column.value.sql);
+    alike.push_back(fmt::format("{} IS NOT DISTINCT FROM {}.{}", column.value.sql, alias, Quoted(column.name)));
+  }
+  matched.Put(join.mark, {"COUNT(*)", TypeId::kBigInt});
+  matched = script_.AddView(matched.Select() + "\nGROUP BY " + Joined(keys), matched);
+  rows.from += fmt::format("\nLEFT JOIN {} AS {} ON {}", matched.from, alias, Joined(alike, "\n  AND "));
+  rows.columns.push_back({join.mark, {alias + '.' + Quoted(join.mark) + " IS NOT NULL", TypeId::kBoolean, true}});
   return rows;
 }
 

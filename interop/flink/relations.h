@@ -37,6 +37,8 @@ class RelationWriter {
   Rows StateInput(const Relation& relation, const ColumnSet& needed);
   Rows AddWindow(Rows rows, const sql::planner::WindowStep& window);
   Rows AddSessions(Rows rows, const sql::planner::WindowStep& window);
+  /// Adds the column that says whether any row of `right` meets the condition.
+  Rows AddMark(Rows rows, const std::string& right, const std::string& on, const sql::planner::JoinStep& join);
   Value WriteAggregate(const sql::planner::Aggregation& aggregation, const Rows& rows);
 
   std::span<const Rows> inputs_;

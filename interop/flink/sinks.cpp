@@ -180,6 +180,7 @@ Target WriteDatabase(BlockContext& block, Rows& rows) {
 
 Target WriteConsole(BlockContext& block, Rows& /*rows*/) {
   const bool prints = block.step.plugin == "Console" && block.options.TakeFlag("log.print.data", true);
+  block.options.Ignore({"layout", "table_width"});
   return {{{"connector", prints ? "print" : "blackhole"}}};
 }
 

@@ -56,7 +56,8 @@ EXPRESSIONS = {
         to_date(date_format(ts, 'ddMMyyyy'), 'ddMMyyyy'); is_date(s, 'yyyy-MM-dd'); from_unixtime(n, 'dd HH:mm:ss')""",
     "times": """cast(ts as time); cast(cast(ts as time) as string); hour(cast(ts as time)); minute(ts); year(ts);
         cast(ts as time) > '00:00:20'; cast(cast(cast(ts as time) as string) as time); dateadd(ts, n, 'MILLISECOND');
-        ts + interval '1500' minute; ts - interval '200.5' second; day_of_month(ts)""",
+        ts + interval '1500' minute; ts - interval '200.5' second; day_of_month(ts);
+        from_unixtime(n, 'dd HH:mm', 'UTC+8'); from_unixtime(n, 'dd HH:mm', 'America/New_York')""",
     "nested": """tags[0]; tags[n]; element_at(tags, -1); attrs.k; attrs['no']; who.name; who.born; cardinality(tags);
         array_contains(tags, 'z'); array_position(tags, 'z'); array_join(tags, '+'); array_max(tags); array(n, big)""",
 }
@@ -74,6 +75,8 @@ QUERIES = [
     "select a.id, b.id from t a left join t b on a.big = b.big and a.id < b.id",
     "select id from t where n not in (select id from t where ok) and exists (select 1 from t u where u.big = t.big)",
     "select id, (select max(u.n) from t u where u.big = t.big) as most from t",
+    "select id, n in (select id from t) as known from t",
+    "select id from t where n not in (select n from t where id < 3) or id = 1",
     "select id from t union select big from t",
     "select id from (select *, row_number() over (partition by big order by n desc) rn from t) where rn = 1",
     """select window_start, window_end, count(*) c from table(session(table t, descriptor(ts), interval '30' second))
@@ -259,6 +262,45 @@ def test_windows_from_kafka_to_kafka_go_on_from_a_savepoint(engine, on_flink, ka
     here.terminate()
     assert written(flinks) == written(ours)
     assert b'{"window_start":"2024-03-01T10:01:00","city":"Oslo","mean":12,"sales":2}' in written(flinks)
+
+
+def test_a_topic_of_text_is_read_to_its_end(engine, on_flink, kafka):
+    source, ours, flinks = (kafka.create_topic(1) for _ in range(3))
+    kafka.produce(source, ["to be", "", None, "be"])
+    query = "select word, count(*) as n from t lateral view explode(split(content, ' ')) as word group by word"
+    servers = f'bootstrap.servers = "{kafka.bootstrap}"'
+    job = f"""
+    source {{ Kafka {{ {servers}, topic = {source}, start_mode = earliest, format = raw, plugin_output = t }} }}
+    transform {{ {sql(query)} }}
+    sink {{ Kafka {{ {servers}, topic = ${{topic}}, partition_key_fields = [word] }} }}
+    """
+    engine.run(job, "-i", f"topic={ours}")
+    engine.run(job, "-i", f"topic={flinks}", *on_flink, timeout=TIMEOUT)
+    own, other = (sorted((one.key(), one.value()) for one in read_records(kafka, topic)) for topic in (ours, flinks))
+    assert len(own) == 2
+    assert other == own
+
+
+def test_canal_records_keep_their_kinds(engine, on_flink, kafka, tmp_path):
+    ours, flinks = kafka.create_topic(1), kafka.create_topic(1)
+    changes = [("INSERT", "5", None), ("UPDATE", "6", [{"n": "5"}]), ("DELETE", "6", None)]
+    records = [{"type": kind, "data": [{"id": "1", "n": n}], "old": old} for kind, n, old in changes]
+    write_json_lines(tmp_path / "in.json", records)
+    job = f"""
+    env {{ job.mode = STREAMING }}
+    source {{ LocalFile {{
+      path = in.json, file_format_type = canal_json, discovery_mode = once, schema {{ fields {{ id = int, n = int }} }}
+    }} }}
+    sink {{ Kafka {{ bootstrap.servers = "{kafka.bootstrap}", topic = ${{topic}}, format = canal_json }} }}
+    """
+    engine.run(job, "-i", f"topic={ours}")
+    engine.run(job, "-i", f"topic={flinks}", *on_flink, "--savepoint-dir", tmp_path.as_uri(), timeout=TIMEOUT)
+
+    def written(topic):
+        return [(one["type"], one["data"]) for one in (json.loads(each.value()) for each in read_records(kafka, topic))]
+
+    assert len(written(ours)) == 4
+    assert written(flinks) == written(ours)
 
 
 def test_a_group_that_updates_is_upserted(engine, on_flink, kafka, tmp_path):
