@@ -7,6 +7,7 @@
 #include "cli/diagnostics.h"
 #include "config/job_text.h"
 #include "config/secret_sources.h"
+#include "connectors/file/local_file.h"
 #include "connectors/kafka/embedded_cluster.h"
 #include "engine/checkpoint/remote/mounts.h"
 #include "engine/log.h"
@@ -53,6 +54,7 @@ LoadedJob::LoadedJob(const JobArguments& arguments, Use use) : strict_(arguments
     }
   });
   if (mistakes.empty()) return;
+  for (StepSpec& step : spec_.steps) step.broken |= ReadsFromStore(step);  // A wrong job asks no server.
   if (is_read) CheckRestOfJob(spec_, BuiltinPlugins(), functions_, warnings_, mistakes);
   try {
     mistakes.ThrowIfAny();

@@ -13,4 +13,7 @@ Plugin<Sink> HdfsFileSinkPlugin();
 Plugin<Source> S3FileSourcePlugin();
 Plugin<Sink> S3FileSinkPlugin();
 
+/// Whether the block is a source of files in a store, which is asked when the source is constructed.
+bool ReadsFromStore(const StepSpec& step);
+
 }  // namespace etl

@@ -115,6 +115,19 @@ def test_a_large_file_goes_in_parts_and_comes_back_in_ranges(engine, store, clea
     assert on_disk(engine) == rows
 
 
+def test_scratch_files_of_partitions_and_archives_stay_on_this_machine(engine, store, cleanup):
+    rows = [{"id": number, "tag": f"{number:01000}"} for number in range(2400)]
+    link = cleanup(HttpProxy(store.address))
+    packing = {"archive_compress_codec": "tar"} | JSON
+    sink = store.block("out", via=link.address, partition_by=["p"], **packing)
+    spread = 'transform { Sql { query = "select id, tag, mod(id, 12) as p from t" } }'
+    engine.run(job(from_disk(engine, rows), sink, "buffer.bytes = 100000") + "\n" + spread)
+    assert len(store.files("out")) == 12
+    assert [target for _, target in link.requests if ".overflow" in target or ".loose" in target] == []
+    engine.run(job(store.block("out", schema=SCHEMA, parse_partition_from_path=False, **packing), TO_DISK))
+    assert on_disk(engine) == rows
+
+
 @pytest.mark.parametrize("fates", [(LOSE_REPLY,), (BUSY, DROP)], ids=["unheard", "refused"])
 def test_requests_that_fail_are_sent_again_and_take_effect_once(engine, store, cleanup, fates):
     link = cleanup(HttpProxy(store.address, failing_once(*fates)))

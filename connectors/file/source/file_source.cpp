@@ -127,4 +127,15 @@ Plugin<Source> LocalFileSourcePlugin() { return file::SourcePluginFor(remote::Se
 Plugin<Source> HdfsFileSourcePlugin() { return file::SourcePluginFor(remote::Service::kHdfs); }
 Plugin<Source> S3FileSourcePlugin() { return file::SourcePluginFor(remote::Service::kS3); }
 
+bool ReadsFromStore(const StepSpec& step) {
+  if (step.kind != StepKind::kSource) return false;
+  if (EqualsIgnoringCase(step.plugin, "S3File") || EqualsIgnoringCase(step.plugin, "HdfsFile")) return true;
+  const auto has_url = [](const Node& block) {
+    const Node* const path = block.Find("path");
+    return path != nullptr && remote::IsRemote(path->text());
+  };
+  const Node* const tables = step.options.Find("tables_configs");
+  return has_url(step.options) || (tables != nullptr && std::ranges::any_of(tables->items(), has_url));
+}
+
 }  // namespace etl
