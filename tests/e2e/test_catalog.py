@@ -56,7 +56,7 @@ def test_every_function_and_format_is_listed(engine):
         ("kafka.START_MODE", ["Kafka.start_mode (source option)"], "One of `group_offsets`, `earliest`"),
         (
             "start_mode",
-            ["Kafka.start_mode (source option)", "LocalFile.start_mode (source option)"],
+            [f"{source}.start_mode (source option)" for source in ("HdfsFile", "Kafka", "LocalFile", "S3File")],
             "default earliest",
         ),
         ("Sql.result_table_name", ["plugin_output (common option)"], "Names the table"),

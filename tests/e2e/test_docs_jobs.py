@@ -7,6 +7,7 @@ import pytest
 
 from support import server_setting
 from support.manual import blocks_in
+from support.stores import NO_CLOUD
 
 # Tables with all the columns that the manual's parts of jobs speak of.
 SOURCE = '''
@@ -86,12 +87,16 @@ def test_a_job_in_the_manual_is_valid(engine, tls_dir, closed_address, block):
     names = set(re.findall(r"\$\{([A-Z_]+|input)\}", job))
     values = [word for name in names for word in ("-i", f"{name}={server_setting('TLS_PASSWORD')}")]
 
-    result = engine.run(job, "--check", "--strict", *values, file="job.yaml" if is_yaml else "job.conf", status=None)
+    file = "job.yaml" if is_yaml else "job.conf"
+    result = engine.run(job, "--check", "--strict", *values, file=file, env=NO_CLOUD, status=None)
 
     # Only its server can tell the columns of these sources, so the check gets as far as asking it.
     if re.search(r"source \{\s*(Jdbc|MySQL-CDC)|schema\.registry\.url", job):
         assert result.status == 1, result.stderr
         assert closed_address.split(":")[1] in result.stderr
+    elif 'checkpoint.path = "s3://' in job:  # Likewise, only the store can tell whether the job resumes.
+        assert result.status == 1 and "the job is well formed" in result.stderr
+        assert "S3 needs keys" in result.stdout
     else:
         assert result.status == 0, result.stderr
         assert "the job is valid" in result.stderr
