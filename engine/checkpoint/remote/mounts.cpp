@@ -40,9 +40,11 @@ class Mounts {
   /// The innermost that holds the path.
   LeasedFolder& FolderOf(const std::string& path) {
     const std::scoped_lock lock(mutex_);
-    for (auto mount = folders_.rbegin(); mount != folders_.rend(); ++mount) {
-      if ((path + '/').starts_with(mount->first)) return mount->second;
+    LeasedFolder* innermost = nullptr;
+    for (auto& [lead, folder] : folders_) {
+      if ((path + '/').starts_with(lead)) innermost = &folder;
     }
+    if (innermost != nullptr) return *innermost;
     throw RunError(fmt::format("cannot use {} here; give a path on this machine", path));
   }
 
@@ -103,7 +105,7 @@ std::optional<std::string> MountFolderOfJob(const Node& env, Warnings& warnings)
                                               scheme));
   }
   const StorageOptions options = StorageSpec().Parse(storage != nullptr ? *storage : Node(), warnings);
-  const std::string folder = remote::NormalUrl({path->text(), path->where()});
+  std::string folder = remote::NormalUrl({path->text(), path->where()});
   const std::shared_ptr<remote::Store> store = remote::OpenStore(folder, options);
   const std::chrono::milliseconds lease(MillisOf(options.lease).value_or(kDefaultLeaseMs));
   MountsOfProcess().Add(store, folder, lease);
