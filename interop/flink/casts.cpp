@@ -69,7 +69,7 @@ std::string RowText(const Value& row) {
 
 std::string TextOf(const Value& value, bool is_flinks) {
   const Type& type = value.type;
-  const std::string cast = PlainCast(value.sql, kString).sql;
+  std::string cast = PlainCast(value.sql, kString).sql;
   if (HasFlinksText(type)) return cast;
   if (type == kBoolean) return is_flinks ? cast : "LOWER(" + cast + ')';
   if (type == kTime) {

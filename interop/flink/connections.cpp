@@ -47,7 +47,7 @@ Properties JdbcLoginProperties(BlockOptions& options) {
 }
 
 std::string FileUri(BlockOptions& options) {
-  const std::string path = options.TakeText("path");
+  std::string path = options.TakeText("path");
   if (path.find("${") != std::string::npos) throw Unsupported("a placeholder in path");
   if (path.starts_with("webhdfs://")) throw Unsupported("a webhdfs:// path");
   if (path.find("://") != std::string::npos) return path;

@@ -95,7 +95,7 @@ std::optional<std::string> WriteDateDiff(const Call& call) {
     return std::vector{Convert(call.arguments[0], type).Atom(), Convert(call.arguments[1], type).Atom()};
   };
   const std::vector<std::string> dates = both(TypeId::kDate);
-  const std::string days = Fill("CAST(TIMESTAMPDIFF(DAY, @0, @1) AS BIGINT)", dates);
+  std::string days = Fill("CAST(TIMESTAMPDIFF(DAY, @0, @1) AS BIGINT)", dates);
   if (unit == "DAY") return days;
   if (const std::optional<int64_t> months = LookUp(kUnitMonths, unit)) {
     // A month is whole once the day of the month is reached, also where Flink would take the end of a shorter one.

@@ -310,6 +310,7 @@ Value ExpressionWriter::WriteCall(const Expr& expr, const Type& type) {
   const sql::BuiltinFunction& function = *sql::FindBuiltin(name, expr.dialect);
   if (function.form == Form::kIf) return WriteCase(expr.operands, nullptr, type);
   std::vector<Operand> operands;
+  operands.reserve(expr.operands.size());
   for (const Expr& operand : expr.operands) operands.push_back(Bind(operand));
   if (function.form == Form::kCoalesce) {
     for (const Operand& operand : operands) texts.push_back(As(operand, type).sql);

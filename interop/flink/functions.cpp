@@ -172,8 +172,8 @@ std::optional<std::string> WriteRounding(const Call& call) {
     return type.IsInteger() ? number : call.name + '(' + number + ')';
   }
   if (type == TypeId::kFloat) return std::nullopt;
-  const std::string rounded = fmt::format("{}({}, {})", call.name == "ROUND" ? "ROUND" : "TRUNCATE",
-                                          type.IsInteger() ? PlainCast(number, call.type).sql : number, places);
+  std::string rounded = fmt::format("{}({}, {})", call.name == "ROUND" ? "ROUND" : "TRUNCATE",
+                                    type.IsInteger() ? PlainCast(number, call.type).sql : number, places);
   // Flink fails on NaN and the infinities.
   if (type.IsFloating()) return Fill("CASE WHEN ABS(@0) < 1E300 THEN @1 ELSE @0 END", {number, rounded});
   return rounded;

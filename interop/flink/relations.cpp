@@ -116,6 +116,7 @@ Rows RelationWriter::WriteStep(const Relation& relation, const planner::ExplodeS
   Rows rows = Input(*relation.inputs[0], needed, read);
   const Value lists = ExpressionWriter(rows.columns, columns_.functions(), script_).Write(explode.view.argument);
   std::vector<std::string> names;
+  names.reserve(explode.view.columns.size());
   for (const sql::Name& name : explode.view.columns) names.push_back(name.text);
   return Explode(std::move(rows), lists, explode.view, names, script_);
 }
@@ -245,6 +246,7 @@ Rows RelationWriter::WriteStep(const Relation& relation, const planner::JoinStep
   }
   ExpressionWriter writer(both, columns_.functions(), script_);
   std::vector<std::string> conditions;
+  conditions.reserve(join.conditions.size());
   for (const sql::Expr& condition : join.conditions) conditions.push_back(writer.WriteCondition(condition));
   const std::string on = conditions.empty() ? "TRUE" : Joined(conditions, "\n  AND ");
   Rows rows = sides[0];

@@ -47,6 +47,7 @@ void Rows::Put(const std::string& name, Value value) {
 
 std::string Rows::Select(bool hidden) const {
   std::vector<std::string> items;
+  items.reserve(columns.size());
   for (const auto& [name, value, is_computed] : columns) {
     items.push_back(value.sql == Quoted(name) ? value.sql : value.sql + " AS " + Quoted(name));
   }

@@ -203,11 +203,13 @@ void WriteSink(BlockContext& block, Rows rows) {
   }
   const Target target = write(block, rows);
   std::vector<std::string> columns;
+  columns.reserve(rows.columns.size());
   for (const NamedValue& column : rows.columns) {
     columns.push_back(Quoted(column.name) + ' ' + target.type_name(column.value.type));
   }
   if (!target.key.empty()) columns.push_back(PrimaryKey(target.key));
   std::vector<std::string> order;
+  order.reserve(rows.order.size());
   for (const Rows::SortKey& key : rows.order) order.push_back(key.sql + ' ' + key.direction);
   block.script.AddInsert(fmt::format("INSERT INTO {}\n{}{}", block.script.AddTable("_sink", columns, target.properties),
                                      rows.Select(), order.empty() ? "" : "\nORDER BY " + Joined(order)));

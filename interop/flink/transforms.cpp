@@ -111,6 +111,7 @@ Rows WriteFilterRowKind(BlockContext& block, Rows rows) {
   std::erase_if(rows.kinds, [&](const std::string& kind) { return !included.empty() && !included.contains(kind); });
   for (const std::string& name : block.options.TakeList("exclude_kinds")) rows.kinds.erase(ShortKind(name));
   std::vector<std::string> kept;
+  kept.reserve(rows.kinds.size());
   for (const std::string& kind : rows.kinds) kept.push_back(Text(kind));
   if (kept.empty()) {
     rows.conditions.emplace_back("FALSE");
