@@ -108,6 +108,7 @@ ExitStatus LogProbeOutcome(const JobArguments& arguments, const ProbeTally& tall
 ExitStatus CheckCommand(const JobArguments& arguments, bool connect, FileSystem& files) {
   LoadedJob job(arguments, LoadedJob::Use::kInspect);
   Plan plan = job.NewPlan();
+  if (!plan.halt.empty()) throw JobError(plan.halt);
   PrintGuarantees(plan);
   const CheckedStart start = PrintStart(plan, files);
   const ProbeTally tally = connect ? PrintProbes(plan, start.resumed ? &*start.resumed : nullptr) : ProbeTally();

@@ -187,10 +187,8 @@ class Rewind {
           retained.epoch));
     }
     if (!is_whole_epoch) return;
-    for (auto& [step, learning] : next.learning) {
-      learning.waiting.clear();
-      if (retained.learning.contains(step)) learning = retained.learning.at(step);
-    }
+    for (auto& [step, learning] : next.learning) learning.waiting.clear();
+    for (const auto& [step, learning] : retained.learning) next.learning[step] = learning;
   }
 
   Manifest ReadRetained(Epoch epoch) const {

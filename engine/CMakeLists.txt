@@ -79,9 +79,11 @@ etl_add_library(
           plan/plan.cpp
           plan/table_flow.cpp
           plan/time_field.cpp
+          plan/reference_rules.cpp
           plan/resumed_plan.cpp
           plugin/function.cpp
           plugin/placeholders.cpp
+          replay/known_fields.cpp
           replay/letter_set.cpp
           replay/replay_checkpoint.cpp
           replay/replay_plan.cpp

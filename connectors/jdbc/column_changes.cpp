@@ -8,6 +8,7 @@
 #include "connectors/jdbc/source/column_types.h"
 #include "engine/data/text.h"
 #include "engine/log.h"
+#include "engine/run_error.h"
 
 namespace etl::jdbc {
 namespace {
@@ -21,10 +22,13 @@ const Field* CounterpartOf(const Field& field, const Table& own, const Table& ot
   return found == other.columns.end() ? nullptr : &*found;
 }
 
+bool IsWhole(const Type& type) { return type.IsInteger() || (type.id() == TypeId::kDecimal && type.scale() == 0); }
+
 /// False only if widening the stored type would help.
 bool HoldsAllOf(const Field& stored, const Field& field) {
   constexpr int kBigIntDigits = 19;
   const Type& type = field.type;
+  if (type.IsFloating() && IsWhole(stored.type)) return false;  // MySQL would round.
   if (stored.type.IsInteger()) return type.IsInteger() ? stored.type.id() >= type.id() : type.id() != TypeId::kDecimal;
   if (stored.type.id() == TypeId::kFloat) return type.id() != TypeId::kDouble;
   if (stored.type.id() == TypeId::kDecimal) {
@@ -75,6 +79,8 @@ class ColumnChanger {
         MapColumn(settings_.endpoint,
                   connection_.DescribeResult(fmt::format("SELECT {} FROM {} LIMIT 0", name, quoted_table_)).at(0));
     const bool widens = grows && stored && !HoldsAllOf(stored->field, field);
+    // A captured column has been converted at its source too.
+    if (widens && field.type.IsFloating() && IsWhole(stored->field.type) && !field.lineage) RequireFitForDouble(name);
     if (dialect_ == Dialect::kMySql) return ModifyOnMySql(*column, place, widens, frees);
     if (widens)
       Alter(fmt::format("ALTER COLUMN {} TYPE {}", name, ColumnTypesSql(dialect_, settings_.table, "")[place]));
@@ -82,6 +88,19 @@ class ColumnChanger {
   }
 
  private:
+  void RequireFitForDouble(const std::string& column) {
+    constexpr int64_t kExactLimit = int64_t{1} << 53;
+    if (connection_
+            .Execute(fmt::format("SELECT 1 FROM {0} WHERE {1} > {2} OR {1} < -{2} LIMIT 1", quoted_table_, column,
+                                 kExactLimit))
+            .empty())
+      return;
+    throw RunError(
+        fmt::format("the column {} of {} now gets fractions, and a double would alter numbers that it holds; make it a "
+                    "decimal with enough places, or a text",
+                    column, quoted_table_));
+  }
+
   /// MySQL takes the whole column anew.
   void ModifyOnMySql(const ColumnInfo& column, size_t place, bool widens, bool frees) {
     const auto quote = [](std::string_view text) { return QuoteText(Dialect::kMySql, text); };

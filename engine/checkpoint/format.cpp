@@ -229,6 +229,7 @@ std::string EncodeMetadata(const Metadata& metadata) {
       .Member("sources", metadata.sources)
       .Member("sinks", metadata.sinks)
       .Member("writers", metadata.writers)
+      .Member("lessons", metadata.lessons)
       .Finish();
 }
 
@@ -239,7 +240,8 @@ Metadata DecodeMetadata(std::string_view bytes, const std::string& path) {
           .finished = file.Member<bool>("finished"),
           .sources = file.Member<std::vector<std::string>>("sources"),
           .sinks = file.Member<std::vector<std::string>>("sinks"),
-          .writers = file.MemberSince<std::map<std::string, int64_t>>(2, "writers")};
+          .writers = file.MemberSince<std::map<std::string, int64_t>>(2, "writers"),
+          .lessons = file.MemberSince<std::map<std::string, std::string>>(4, "lessons")};
 }
 
 std::string EncodeStart(const Positions& positions) { return FileEncoder().Member("start", positions).Finish(); }

@@ -23,7 +23,8 @@ struct Metadata {
   bool finished = false;  // A batch job has read and committed all its input; the rest of the folder is void.
   std::vector<std::string> sources;
   std::vector<std::string> sinks;
-  std::map<std::string, int64_t> writers;  // By transactional sink: how many may have a transaction open.
+  std::map<std::string, int64_t> writers;      // By transactional sink: how many may have a transaction open.
+  std::map<std::string, std::string> lessons;  // Of the last run's plan, for until an epoch has them.
 
   friend bool operator==(const Metadata&, const Metadata&) = default;
 };

@@ -106,6 +106,7 @@ Metadata DescribeJob(const Plan& plan) {
   for (const PlanStep& step : plan.steps) {
     if (step.source && !step.only_looked_up && !step.is_reference) metadata.sources.push_back(step.name);
     if (step.sink) metadata.sinks.push_back(step.name);
+    if (step.lesson) metadata.lessons[step.name] = *step.lesson;
   }
   return metadata;
 }

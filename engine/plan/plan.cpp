@@ -17,6 +17,7 @@
 #include "engine/output/rules.h"
 #include "engine/plan/dead_letter_rules.h"
 #include "engine/plan/reach.h"
+#include "engine/plan/reference_rules.h"
 #include "engine/plan/rest_of_job.h"
 #include "engine/plan/table_flow.h"
 #include "engine/plan/time_field.h"
@@ -138,6 +139,7 @@ class Planner {
     for (const size_t step : looked_up_) {
       plan_.steps[step].only_looked_up = plan_.steps[step].source && plan_.steps[step].consumers.empty();
     }
+    CheckReferenceRules(plan_);
     ProjectSources();
     CheckDeadLetterRules(job_, plan_, warnings_);
     return std::move(plan_);

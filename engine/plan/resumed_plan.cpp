@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "engine/checkpoint/folder.h"
@@ -19,7 +21,8 @@ checkpoint::Manifest ManifestToResume(const JobSpec& job, FileSystem& files) {
   if (!HasPeriodicCheckpoints(bare)) return {};
   try {
     checkpoint::Saved saved = checkpoint::Folder(files, CheckpointFolder(bare)).Peek().value_or(checkpoint::Saved());
-    if (saved.metadata.finished) saved.manifest.learning.clear();
+    if (saved.metadata.finished) return {};
+    for (const auto& [step, lesson] : saved.metadata.lessons) saved.manifest.learning.try_emplace(step, lesson);
     return saved.manifest;
   } catch (const RunError&) {
     return {};
@@ -76,27 +79,61 @@ std::optional<TableChange> ChangesOfSources(const Plan& plan) {
   return all;
 }
 
+/// Sinks follow wider columns where they can. Unlike a source's change, nothing in a row may drop one.
+void FollowLessons(Plan& plan) {
+  for (PlanStep& step : plan.steps) {
+    if (!step.earlier_input) continue;
+    Table kept = *step.earlier_input;
+    std::erase_if(kept.columns, [&](const Field& field) { return !FindField(step.input->columns, field.name); });
+    step.earlier_input = step.sink->takes_new_columns() ? std::make_shared<const Table>(std::move(kept)) : nullptr;
+  }
+}
+
+void HaltAtWiderColumns(Plan& plan, const checkpoint::Manifest& manifest, const JobError& mistake) {
+  for (const PlanStep& step : plan.steps) {
+    const auto learning = manifest.learning.find(step.name);
+    if (learning == manifest.learning.end() || learning->second.next_lesson.empty()) continue;
+    plan.table_changes = fmt::format("the columns of {}", step.label);
+  }
+  plan.halt = fmt::format(
+      "the job has stopped at a row that widens {}. All before it is committed. To go on, cast the column or give that "
+      "step a sample, since the wider columns do not fit: {}",
+      plan.table_changes, mistake.what());
+}
+
 }  // namespace
 
 Plan MakeResumedPlan(const JobSpec& job, const Registry& registry, const FunctionCatalog& functions, Warnings& warnings,
                      FileSystem& files, const Lessons& studied) {
   checkpoint::Manifest manifest = ManifestToResume(job, files);
+  const auto steps = std::views::values(manifest.learning);
+  const bool rows_wait = std::ranges::any_of(steps, [](const auto& step) { return !step.waiting.empty(); });
+  const bool widens = std::ranges::any_of(steps, [](const auto& step) { return !step.next_lesson.empty(); });
   const bool has_pending = !checkpoint::PendingSinks(manifest).empty();
   const auto make = [&](Warnings& heard, bool before_change) {
     before_change |= has_pending;  // Rows that are left to commit have the earlier columns.
     Lessons lessons = studied;
     for (const auto& [step, learning] : manifest.learning) {
+      if (learning.lesson.empty()) continue;
       lessons[step] = before_change || learning.next_lesson.empty() ? learning.lesson : learning.next_lesson;
     }
     const auto recall = [&](const std::string& source) {
-      return Recollection{manifest.positions[source], before_change};
+      return Recollection{manifest.positions[source], before_change || rows_wait};
     };
     return MakePlan(job, registry, functions, heard, recall, lessons);
   };
-  Plan plan = make(warnings, /*before_change=*/false);
+  Plan plan;
+  try {
+    plan = make(warnings, /*before_change=*/false);
+  } catch (const JobError& mistake) {
+    if (!widens) throw;
+    Warnings unheard;
+    plan = make(unheard, /*before_change=*/true);  // The commands on its checkpoint still need a plan.
+    HaltAtWiderColumns(plan, manifest, mistake);
+    return plan;
+  }
   const std::optional<TableChange> change = ChangesOfSources(plan);
-  const auto widens = [](const auto& learning) { return !learning.second.next_lesson.empty(); };
-  if (!change && std::ranges::none_of(manifest.learning, widens)) return plan;
+  if (!change && !widens) return plan;
 
   const bool reaches_sinks = [&] {
     try {
@@ -107,9 +144,7 @@ Plan MakeResumedPlan(const JobSpec& job, const Registry& registry, const Functio
     }
   }();
   if (!change) {
-    for (PlanStep& step : plan.steps) {
-      if (step.earlier_input && !step.sink->takes_new_columns()) step.earlier_input.reset();
-    }
+    FollowLessons(plan);
     return plan;
   }
   plan.table_changes = change->text;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "engine/replay/known_fields.h"
 #include "engine/replay/letter_scan.h"
 #include "engine/replay/replay_checkpoint.h"
 
@@ -139,7 +140,9 @@ Plan MakeReplayPlan(Plan plan, const Survey& survey, const Renames& renames) {
   const Sink& letters = *plan.steps[*plan.dead_letters].sink;
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     PlanStep& step = plan.steps[index];
+    if (std::exchange(step.lesson, std::nullopt)) step.transform = WithKnownFieldsOnly(std::move(step.transform));
     if (!step.source || step.only_looked_up) continue;
+    step.is_reference = false;  // Its letters have positions like any others.
     step.source = std::make_unique<LetterSource>(
         std::move(step.source), letters, LetterInput{survey, plan.name, std::move(deliveries[index]), survey.done});
   }

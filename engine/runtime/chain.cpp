@@ -26,14 +26,18 @@ Chain::Chain(Control& control, size_t head, std::vector<Stage> stages, Epoch fir
       head_(head),
       stages_(std::move(stages)),
       epoch_(first_epoch),
-      way_{{stages_[head].account->step().name}} {}
+      way_{{stages_[head].account->step().name}} {
+  if (this->head().step().is_reference) control.AddReferenceWorker();
+}
 
 void Chain::CloseWriters() {
   for (Stage& stage : stages_) stage.writer.reset();
 }
 
-void Chain::PassWaitingRows() {
-  if (std::exchange(has_passed_waiting_rows_, true)) return;
+void Chain::PassWaitingRows(bool must) {
+  if (has_passed_waiting_rows_) return;
+  if (!must && control().has_references() && (!control().may_stream() || control().DueBarrier(epoch()))) return;
+  has_passed_waiting_rows_ = true;
   // The rows that have come furthest are the oldest.
   for (Stage& stage : std::views::reverse(stages_)) {
     if (!stage.room) continue;

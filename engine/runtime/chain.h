@@ -45,8 +45,9 @@ class Chain : public Worker {
   /// The one that is open on this thread.
   Epoch epoch() const { return epoch_; }
 
-  /// Passes on the rows that an earlier run left waiting. It comes before the head's own rows, and may be repeated.
-  void PassWaitingRows();
+  /// Passes on the rows that an earlier run left waiting, once all references are in this epoch or an earlier one. They
+  /// `must` go before the head takes rows of its own. It may be repeated.
+  void PassWaitingRows(bool must = false);
   /// `part` is as SourceReader::Part.
   void PassRows(const Batch& batch, Branch branch = {}, std::string_view part = {});
   void PassWatermark(const Watermark& watermark);

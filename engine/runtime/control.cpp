@@ -41,9 +41,14 @@ void Control::NoteFinished() {
   changed_.notify_all();
 }
 
-void Control::CountReferenceLanes(int lanes) {
+void Control::AddReferenceWorker() {
+  has_references_ = true;
+  ++reference_workers_;
+}
+
+void Control::NoteReferenceRead() {
   const std::lock_guard lock(mutex_);
-  reference_lanes_ += lanes;
+  if (!outdated_) --reference_workers_;
   changed_.notify_all();
 }
 

@@ -71,10 +71,12 @@ class Control {
   void WaitForBarrier(Epoch epoch, Deadline deadline);
   /// A lane has read all its input, or an operator's worker has given all its rows.
   void NoteFinished();
-  /// So many lanes of references have begun, or with a negative number ended.
-  void CountReferenceLanes(int lanes);
+  /// Each worker of a reference calls the first before any runs, and the second once it has given all its rows.
+  void AddReferenceWorker();
+  void NoteReferenceRead();
+  bool has_references() const { return has_references_; }
   /// Whether the other sources may begin: the references are read, and the plan has held for them.
-  bool may_stream() const { return reference_lanes_ == 0 && !outdated_; }
+  bool may_stream() const { return reference_workers_ == 0; }
   /// As WaitForBarrier, but no longer than until then.
   void WaitForReferences(Epoch epoch, Deadline deadline);
   /// A source's reader or a transform needs a new plan.
@@ -99,7 +101,8 @@ class Control {
   std::exception_ptr failure_;
   std::atomic<Epoch> due_epoch_ = 0;
   std::atomic<bool> outdated_ = false;
-  std::atomic<int> reference_lanes_ = 0;
+  std::atomic<int> reference_workers_ = 0;
+  std::atomic<bool> has_references_ = false;
   bool due_is_last_ = false;
   size_t finished_workers_ = 0;
   size_t reported_workers_ = 0;

@@ -35,6 +35,12 @@ SenderTimes::Sender DescribeSender(RunState& run, size_t head, size_t step) {
   return sender;
 }
 
+bool NeedsRoom(const RunState& run, size_t step) {
+  if (!run.plan.unlearnt.empty()) return std::ranges::count(run.plan.unlearnt, step) > 0;
+  const auto saved = run.manifest.learning.find(run.plan.steps[step].name);
+  return run.plan.steps[step].lesson || (saved != run.manifest.learning.end() && !saved->second.waiting.empty());
+}
+
 }  // namespace
 
 Dataflow::Dataflow(RunState& run, std::map<size_t, Routing> routings, size_t queue_bytes)
@@ -133,7 +139,7 @@ void Dataflow::AddStagesAfter(size_t step, Draft& draft) {
     if (is_new && next.sink) ConnectSink(consumer, draft);
     if (is_new && next.transform) {
       stage.transform = next.transform->Bind(next.input);
-      if (plan_.unlearnt.empty() ? next.lesson.has_value() : std::ranges::count(plan_.unlearnt, consumer) > 0) {
+      if (NeedsRoom(run_, consumer)) {
         stage.room =
             std::make_unique<WaitingRoom>(plan_, consumer, plan_.steps[draft.head], draft.index, run_.manifest);
       }

@@ -8,7 +8,6 @@ namespace etl {
 Lane::Lane(Control& control, Input input, std::vector<Stage> stages, Epoch first_epoch)
     : Chain(control, input.source, std::move(stages), first_epoch), input_(std::move(input)) {
   if (input_.pacer.is_limited()) input_.reader.LimitBatch(input_.pacer.batch_rows());
-  if (head().step().is_reference) control.CountReferenceLanes(1);
 }
 
 /// A lane without splits says so before another sends a row, or chance would decide whether that row is late.
@@ -23,6 +22,7 @@ void Lane::Run() {
   bool may_read = is_reference;
   bool finished = false;
   while (!failed.stop_requested()) {
+    PassWaitingRows();
     // Asked before the barrier is, so that no row comes in an earlier epoch than one of a reference.
     may_read = may_read || control().may_stream();
     const bool may_pause = input_.reader.AtPosition();
@@ -33,7 +33,6 @@ void Lane::Run() {
     }
     const Deadline deadline = TickWriters();
     Enter(head());
-    if (may_read) PassWaitingRows();
     if (!may_read) {
       const IdleScope idle;
       control().WaitForReferences(epoch(), deadline);
@@ -51,12 +50,13 @@ void Lane::Run() {
         Announce({.ms = kEndOfTime});
         control().NoteFinished();
       }
-      if (is_reference) control().CountReferenceLanes(-1);
+      if (is_reference) control().NoteReferenceRead();
     }
   }
 }
 
 bool Lane::Read(Deadline deadline) {
+  PassWaitingRows(/*must=*/true);
   SourceReader& reader = input_.reader;
   WatermarkTracker* const tracker = input_.tracker.get();
   std::optional<Batch> batch = reader.Read(tracker ? std::min(deadline, tracker->next_poll()) : deadline);

@@ -79,6 +79,7 @@ void OperatorHost::Run() {
   PassWaitingRows();
   if (!gave_final_rows_) AdvanceTo(kept_.watermark);
   while (true) {
+    PassWaitingRows();
     Announce();
     MeterState(kept_.store->usage());
     const Deadline deadline = NextWake();
@@ -120,6 +121,7 @@ void OperatorHost::Take(const Inbox::Message& message) {
           "`etl-engine checkpoint rewind --to-epoch 0`",
           PlaceOf(message.batch.origin(0)), head().step().label));
     }
+    PassWaitingRows();
     head().CountTaken(message.batch.size());
     // The stamps of rows speak of event time, which must not move the clock.
     others_ = traits_.goes_by_clock ? kBeginningOfTime : senders_.LowestWithout(message.sender);
@@ -143,6 +145,7 @@ void OperatorHost::Finish() {
   idle_ = false;
   Announce();
   control().NoteFinished();
+  if (head().step().is_reference) control().NoteReferenceRead();
 }
 
 void OperatorHost::Announce() {

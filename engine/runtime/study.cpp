@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/checkpoint/resume.h"
+#include "engine/log.h"
 #include "engine/runtime/dataflow.h"
 #include "engine/runtime/run_state.h"
 #include "engine/stamps.h"
@@ -70,6 +71,7 @@ class Study {
     }
     dataflow_ = std::make_unique<Dataflow>(run_, std::map<size_t, Routing>(), kQueueBytes);
     dataflow_->Start();
+    LogInfo("reading the input, to learn the columns of {}", run_.plan.steps[run_.plan.unlearnt.front()].label);
     for (Barrier barrier; !barrier.last;) {
       const bool finished =
           run_.control.WaitForFinish(dataflow_->heads(), settings_.stop, Clock::now() + kLookInterval);
@@ -90,8 +92,12 @@ class Study {
       saved = store.emplace(run_.files, CheckpointFolder(run_.plan)).Load().value_or(saved);
     for (StepLedger& ledger : run_.ledgers) {
       const PlanStep& step = ledger.step();
-      if (!step.source || step.only_looked_up) continue;
+      if (!step.source) continue;
       const bool has_position = store && !step.is_reference;
+      // One that is not read must still begin now, unless it is a table that may only ever be asked by key.
+      constexpr size_t kAnyColumn = 0;
+      if (step.only_looked_up && (!has_position || step.source->CreateLookup({&kAnyColumn, 1}, {&kAnyColumn, 1})))
+        continue;
       const bool resumes = has_position && std::ranges::count(saved.metadata.sources, step.name) > 0;
       SourceRun source_run{
           .lanes = step.parallelism, .checkpointed = has_position, .is_sample = !has_position, .context = ledger};

@@ -20,7 +20,7 @@ WaitingRoom::WaitingRoom(const Plan& plan, size_t step, const PlanStep& head, in
                          const checkpoint::Manifest& saved)
     : index_(step),
       step_(plan.steps[step]),
-      can_resume_(HasPeriodicCheckpoints(plan) && !plan.replays),
+      can_resume_(HasPeriodicCheckpoints(plan)),
       thread_{.head = head.name, .thread = index},
       learner_(step_.transform->CreateLearner(step_.input)) {
   const auto learning = saved.learning.find(step_.name);
@@ -46,6 +46,7 @@ void WaitingRoom::Restore(const std::string& encoded) {
 }
 
 bool WaitingRoom::Admits(const Batch& rows) {
+  if (!learner_) return true;
   try {
     learner_->Study(rows);
   } catch (const RunError& error) {
@@ -78,7 +79,7 @@ void RequireRoomForWaitingRows(const Plan& plan, const checkpoint::Manifest& sav
     const auto step = std::ranges::find(plan.steps, name, &PlanStep::name);
     for (const checkpoint::WaitingRows& kept : learning.waiting) {
       const auto head = std::ranges::find(plan.steps, kept.head, &PlanStep::name);
-      if (step != plan.steps.end() && step->lesson && ColumnsOf(*step->input) == learning.input &&
+      if (step != plan.steps.end() && step->transform && ColumnsOf(*step->input) == learning.input &&
           head != plan.steps.end() && ReachedFrom(plan.steps, head - plan.steps.begin())[step - plan.steps.begin()]) {
         continue;
       }
@@ -96,8 +97,9 @@ std::map<std::string, checkpoint::Learning> DescribeLearning(const Plan& plan, c
   bool widens = true;
   for (size_t index = plan.steps.size(); index-- > 0;) {
     const PlanStep& step = plan.steps[index];
-    if (!step.lesson) continue;
-    checkpoint::Learning& learning = all[step.name] = {.lesson = *step.lesson, .input = ColumnsOf(*step.input)};
+    if (std::ranges::count(report.studies, index, &EpochReport::Study::step) == 0) continue;
+    checkpoint::Learning& learning =
+        all[step.name] = {.lesson = step.lesson.value_or(""), .input = ColumnsOf(*step.input)};
     std::unique_ptr<Learner> wider;
     for (const EpochReport::Study& study : report.studies) {
       if (study.step != index) continue;

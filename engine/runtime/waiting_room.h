@@ -22,7 +22,7 @@ class WaitingRoom {
   /// Whether the rows may go on now; otherwise they are kept. Throws RunError if no later run could take them.
   bool Admits(const Batch& rows);
   /// Whether the plan is outdated.
-  bool outgrown() const { return step_.lesson && learner_->outgrown(); }
+  bool outgrown() const { return step_.lesson && learner_ && learner_->outgrown(); }
   bool empty() const { return waiting_.empty(); }
   /// The rows that an earlier run left. They live as long as the room.
   std::vector<Batch> TakeRows() { return std::exchange(waiting_, {}); }
@@ -35,8 +35,8 @@ class WaitingRoom {
   const size_t index_;
   const PlanStep& step_;
   const bool can_resume_;
-  checkpoint::WaitingRows thread_;  // Without the rows.
-  std::unique_ptr<Learner> learner_;
+  checkpoint::WaitingRows thread_;    // Without the rows.
+  std::unique_ptr<Learner> learner_;  // Null if the job has been edited to fix the columns while rows waited.
   bool has_studied_ = false;
   std::deque<spool_format::BatchDecoder> decoders_;
   std::vector<Batch> waiting_;

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from support import read_json_lines, write_json_lines
+from support.capture import cdc_source
 from support.jdbc import jdbc_sink
 from support.kafka_sink import kafka_sink, read_records
 from support.operating import rewind
@@ -100,8 +101,9 @@ def test_csv_finds_its_columns(engine, text, options, rows):
     assert read_json_lines(engine.folder / "out") == rows
 
 
-def test_csv_refuses_a_header_in_another_order(engine):
-    assert "line 3" in run_on(engine, "a,b\n1,2\nb,a\n2,1\n", "Csv { header = true }", status=1).stderr
+@pytest.mark.parametrize("header", ["c,b,a", "a,c", "a,b,c,d"])
+def test_csv_refuses_another_header(engine, header):
+    assert "line 3" in run_on(engine, f"a,b,c\n1,2,3\n{header}\n", "Csv { header = true }", status=1).stderr
 
 
 def test_compute_reads_the_input_and_not_its_own_columns(engine):
@@ -226,3 +228,176 @@ def test_state_whose_type_widens_stops_the_job_until_it_is_built_anew(engine, ka
 def test_a_sink_of_only_a_reference_is_refused(engine):
     job = job_of(source=LINES.replace("}", ", reference = true }"), env=STREAM)
     assert "would get all of its rows again in each run" in engine.run(job, status=2).stderr
+
+
+class Watched:
+    """A streaming job on folders, to which each call of `add` brings one file."""
+
+    def __init__(self, engine):
+        self.engine, self.files = engine, 0
+        (engine.folder / "in").mkdir()
+
+    def add(self, events, folder="in"):
+        self.files += 1
+        write_json_lines(self.engine.folder / "draft", events)
+        (self.engine.folder / folder).mkdir(exist_ok=True)
+        (self.engine.folder / "draft").rename(self.engine.folder / folder / str(self.files))
+
+    def run(self, job, *rounds):
+        """Each round is some events, and what holds once they are through."""
+        run = self.engine.start(job)
+        for events, is_done in rounds:
+            self.add(events)
+            run.wait_until(is_done, f"the result of {events[:1]}")
+        return run.terminate()
+
+
+@pytest.fixture
+def watched(engine):
+    return Watched(engine)
+
+
+SCANNED = LINES.replace("}", ", scan_interval = 1S }")
+NAMES = "LocalFile { path = names, file_format_type = raw, reference = true, plugin_output = raw_names }"
+NAMED = """
+    Sql { query = "select distinct content from lines", scope = checkpoint, plugin_input = lines, plugin_output = a }
+    Json { replace_row = true, plugin_input = a, plugin_output = b }
+    Sql { query = "select distinct content from raw_names", plugin_input = raw_names, plugin_output = c }
+    Json { replace_row = true, plugin_input = c, plugin_output = d }
+    Sql {
+      query = "select id, name from b join d on b.k = d.k", scope = checkpoint
+      plugin_input = [b, d], plugin_output = events
+    }
+"""
+
+
+def test_no_row_meets_a_reference_that_is_half_read_or_outgrown(engine, watched):
+    job = job_of(NAMED, SCANNED + "\n" + NAMES, env=STREAM.replace("50", "5"))
+
+    def has(count):
+        return lambda: len(stored(engine)) >= count
+
+    watched.add([{"k": key, "name": "x"} for key in range(100_000, 0, -1)], "names")
+    watched.run(job, ([{"id": 0, "k": 1}], has(1)), ([{"id": 1, "k": 1, "new": 1}], has(2)))
+    watched.add([{"k": 0, "name": "y", "new": 1}], "names")
+    watched.run(job, ([{"id": 2, "k": 0}], has(3)))
+    assert stored(engine) == [{"id": 0, "name": "x"}, {"id": 1, "name": "x"}, {"id": 2, "name": "y"}]
+
+
+@pytest.mark.parametrize("query", ["select * from united", "select count(*) from united"])
+def test_a_union_with_a_reference_is_refused(engine, query):
+    transforms = f"""Compute {{ plugin_input = [lines, raw_names], plugin_output = united }}
+        Sql {{ query = "{query}", plugin_input = united, plugin_output = events }}"""
+    job = job_of(transforms, LINES + "\n" + NAMES, "Console { plugin_input = events }", STREAM)
+    assert "join that table instead" in engine.run(job, "--check", status=2).stderr
+
+
+@pytest.mark.parametrize("database", ["mysql", "postgres"], indirect=True)
+def test_a_table_widens_and_never_loses_a_column(watched, database):
+    table = database.table_name()
+    rename = "Compute { if_present = x, rename { v = w }, plugin_input = parsed, plugin_output = events }"
+    job = job_of(
+        JSON.replace("events", "parsed") + "\n" + rename,
+        SCANNED,
+        jdbc_sink(database, table, plugin_input="events"),
+        env=STREAM,
+    )
+    events = [{"id": 1, "v": 10}, {"id": 2, "v": 10.5}, {"id": 3, "v": 1, "x": 1}]
+    watched.run(
+        job,
+        *[
+            ([event], lambda event=event: database.has_table(table) and database.count(table) == event["id"])
+            for event in events
+        ],
+    )
+    assert database.rows(table, "id, v, w") == [(1, 10, None), (2, 10.5, None), (3, None, 1)]
+
+
+def test_a_column_does_not_become_a_double_that_would_alter_it(engine, watched, mysql):
+    table = mysql.table_name()
+    job = job_of(source=SCANNED, sink=jdbc_sink(mysql, table, plugin_input="events"), env=STREAM)
+    watched.run(job, ([{"v": 2**53 + 1}], lambda: mysql.has_table(table) and mysql.count(table) == 1))
+    watched.add([{"v": 0.5}])
+    assert "a double would alter numbers" in engine.run(job, status=1).stderr
+    assert mysql.rows(table) == [(2**53 + 1,)]
+
+
+def test_the_first_lesson_outlives_a_crash_before_any_checkpoint(faulty, postgres):
+    watched, table = Watched(faulty), postgres.table_name()
+    job = job_of(
+        source=SCANNED, sink=jdbc_sink(postgres, table, is_exactly_once=True, plugin_input="events"), env=STREAM
+    )
+    watched.add([{"id": 1}])
+    faulty.crash(job, "sinks-recovered")
+    watched.add([{"id": 2, "a": 1}])
+    watched.run(job, ([{"id": 3}], lambda: postgres.count(table) == 3))
+    assert postgres.rows(table, "id, a") == [(1, None), (2, 1), (3, None)]
+
+
+def test_a_sample_takes_a_job_past_a_type_that_does_not_fit(engine, watched):
+    def job(json_options=""):
+        twice = 'Sql { query = "select id * 2 as id from parsed", plugin_input = parsed, plugin_output = events }'
+        parse = JSON.replace("events", "parsed, " + json_options)
+        return job_of(
+            parse + "\n" + twice,
+            SCANNED,
+            env=STREAM + ", dead_letters { LocalFile { path = bad, file_format_type = json } }",
+        )
+
+    watched.run(job(), ([{"id": 1}], lambda: stored(engine)))
+    watched.add([{"id": "n/a"}, {"id": 2}])
+    for arguments in ([], ["--check"]):
+        assert "a row that widens the columns of Json" in engine.run(job(), *arguments, status=2).stderr
+    engine.run(job(), "checkpoint", "show")
+    watched.run(job(r'sample = "{\"id\": 0}"'), ([{"id": 3}], lambda: len(stored(engine)) == 3))
+    assert stored(engine) == [{"id": 2}, {"id": 4}, {"id": 6}] and len(read_json_lines(engine.folder / "bad")) == 1
+
+
+def test_a_letter_with_an_unknown_field_stays_one(engine):
+    write_json_lines(engine.folder / "in", [{"id": 1}, {"id": 22}, {"id": 3, "new": 1}])
+
+    def job(expression):
+        check = f'Compute {{ columns {{ n = "{expression}" }}, plugin_input = lines, plugin_output = checked }}'
+        return job_of(
+            check + "\n" + JSON.replace("lines", "checked"),
+            env="dead_letters { LocalFile { path = bad, file_format_type = json } }",
+        )
+
+    engine.run(job("cast(case when content like '%1}' and content not like '%new%' then '1' else 'x' end as int)"))
+    write_json_lines(engine.folder / "in", [{"id": 1}])
+    assert "2 replayed, 1 waiting now" in engine.run(job("1"), "replay").stderr
+    assert stored(engine) == [{"id": 1}, {"id": 22}]
+
+
+def test_a_source_that_waits_for_the_study_of_another_misses_nothing(engine, kafka, watched):
+    topic = kafka.create_topic(1)
+    other = from_topic(kafka, topic, "latest").replace("= lines", "= other")
+    sinks = FILES + "\nLocalFile { path = others, file_format_type = json, plugin_input = other }"
+    run = engine.start(job_of(source=SCANNED + "\n" + other, sink=sinks, env=STREAM))
+    run.wait_for_log("to learn the columns of Json")
+    kafka.produce(topic, [{"id": 0}])
+    watched.add([{"id": 1}])
+    run.wait_until(lambda: stored(engine) and read_json_lines(engine.folder / "others"), "a row of each")
+    assert "warning" not in run.terminate().stderr
+
+
+def test_a_new_field_and_a_new_captured_column_may_come_together(engine, mysql):
+    table = mysql.create_table("id INT PRIMARY KEY, content TEXT")
+    mysql.execute(f"INSERT INTO {table} VALUES (1, '{{\"a\": 1}}')")
+    job = job_of(
+        JSON.replace("replace_row = true, ", ""),
+        cdc_source(mysql, table, plugin_output="lines", **{"schema-changes.enabled": True}),
+        "Console { plugin_input = events }",
+        STREAM,
+    )
+    for value in ("", "7"):
+        run = engine.start(job)
+        run.wait_until(
+            lambda run=run, value=value: (f", {value}," if value else "rowIndex") in run.stdout, "the last row"
+        )
+        run.terminate()
+        if not value:
+            mysql.execute(f"INSERT INTO {table} VALUES (2, '{{\"b\": 1}}')")
+            mysql.execute(f"ALTER TABLE {table} ADD COLUMN more INT")
+            mysql.execute(f"INSERT INTO {table} VALUES (3, '{{}}', 7)")
+    assert '2, {"b": 1}' in run.stdout

@@ -108,12 +108,12 @@ class LineReader {
       return EqualsIgnoringCase(field.text, name);
     };
     if (std::ranges::equal(fields(), names_, is_named)) return Line::kNothing;
-    if (names_.size() < 2 || !std::ranges::all_of(names_, [&](const std::string& name) {
-          return std::ranges::any_of(fields(), [&](const auto& field) { return is_named(field, name); });
-        })) {
-      return Line::kRecord;
-    }
-    cause_ = "this header has the columns in other places than the first; read its file by itself";
+    const auto named = std::ranges::count_if(fields(), [&](const FieldSplitter::Piece& field) {
+      return !field.text.empty() &&
+             std::ranges::any_of(names_, [&](const std::string& name) { return is_named(field, name); });
+    });
+    if (named < 2 || named < std::min(std::ssize(names_), std::ssize(fields()))) return Line::kRecord;
+    cause_ = "this header differs from the first; read its file by itself";
     return Line::kBad;
   }
 
@@ -133,7 +133,9 @@ class LineReader {
 class CsvLearner final : public Learner {
  public:
   CsvLearner(const CsvOptions& options, const Table& input, std::string_view lesson)
-      : options_(options), source_(input, options.source), known_(lesson), layout_(lesson), reader_(options) {
+      : options_(options), source_(input, options.source), layout_(lesson), reader_(options) {
+    std::ranges::replace(layout_.kinds, Kind::kNull, Kind::kString);  // A plan has made a string of it.
+    known_ = layout_.kinds;
     reader_.SetHeader(layout_.header);
   }
 
@@ -157,13 +159,13 @@ class CsvLearner final : public Learner {
     if (layout_.header.empty()) layout_.header = other.header;
     for (size_t field = 0; field < other.kinds.size(); ++field) layout_.Widen(field, other.kinds[field]);
   }
-  bool outgrown() const override { return layout_.kinds != known_.kinds; }
+  bool outgrown() const override { return layout_.kinds != known_; }
   std::string lesson() const override { return layout_.ToLesson(); }
 
  private:
   const CsvOptions& options_;
   TextField source_;
-  const Layout known_;
+  std::vector<Kind> known_;
   Layout layout_;
   LineReader reader_;
 };

@@ -147,7 +147,7 @@ class BoundKeyValue final : public BoundTransform {
   void AppendMap(std::span<const PairReader::Pair> pairs) {
     ColumnBuilder& map = fields_.child(0);
     for (const auto& [key, value] : pairs) {
-      map.child(0).Append(key);
+      map.child(0).Append(std::string_view(key));
       map.child(1).Append(value);
     }
     map.EndList();
