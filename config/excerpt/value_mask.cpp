@@ -90,7 +90,9 @@ Mask MaskWrittenQuery(const ValueSpelling& value) {
 Mask MaskHarmless(const ValueSpelling& value, bool yaml) {
   const std::string_view text = value.text;
   Mask mask(text.size(), Exposure::kShownInString);
-  if (const size_t slashes = text.find("://"); slashes != std::string_view::npos) HideAfter(mask, slashes + 2);
+  if (const size_t slashes = text.find("://"); slashes != std::string_view::npos && !text.starts_with("file:///")) {
+    HideAfter(mask, slashes + 2);
+  }
   if (const size_t at = text.rfind('@'); at != std::string_view::npos && text.find(':') < at) HideRange(mask, 0, at);
   const size_t mark = FindSecretMark(text);
   if (mark != std::string_view::npos) HideAfter(mask, text.find_first_of("=: ", mark));

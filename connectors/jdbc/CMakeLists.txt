@@ -19,6 +19,7 @@ etl_add_library(
           mysql_connection.cpp
           neighbours.cpp
           newcomers.cpp
+          own_input.cpp
           postgres_connection.cpp
           query.cpp
           row_encoder.cpp

@@ -9,6 +9,7 @@
 #include "connectors/jdbc/jdbc.h"
 #include "connectors/jdbc/key_hash.h"
 #include "connectors/jdbc/neighbours.h"
+#include "connectors/jdbc/own_input.h"
 #include "connectors/jdbc/probe.h"
 #include "connectors/jdbc/scan.h"
 #include "connectors/jdbc/settings.h"
@@ -76,6 +77,7 @@ Settings SettingsOfSink(SinkOptions options, const PluginContext& context) {
   Settings settings = ResolveSettings(WithDeadLetterDefaults(std::move(options), context), *context.input,
                                       context.warnings, KindsOfInput(context));
   settings.dead_letters = context.dead_letters;
+  RefuseEmptyingOwnInput(settings, context.step, context.job);
   return settings;
 }
 

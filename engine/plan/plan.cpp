@@ -15,6 +15,7 @@
 #include "engine/data/schema_reader.h"
 #include "engine/data/text.h"
 #include "engine/output/rules.h"
+#include "engine/plan/columnless_sink.h"
 #include "engine/plan/dead_letter_rules.h"
 #include "engine/plan/reach.h"
 #include "engine/plan/reference_rules.h"
@@ -307,9 +308,18 @@ class Planner {
     const output::Rules rules(job_, block, plan_, input);
     const StepSpec told = rules.BlockOfSink();
     PlanStep step{.continues_block = input.table != tables.front(), .input = input.table};
-    step.sink = Create(
-        registry_.sinks,
-        {job_, told, input.table, functions_, warnings_, /*dead_letters=*/false, rules.gives_changes(), tables}, step);
+    const auto create = [&] {
+      step.sink = Create(
+          registry_.sinks,
+          {job_, told, input.table, functions_, warnings_, /*dead_letters=*/false, rules.gives_changes(), tables},
+          step);
+    };
+    if (!input.table->columns.empty()) {
+      create();
+    } else if (!Mistakes().Try(create) || !step.sink->takes_new_columns() || !step.sink->altered_table().empty()) {
+      CheckAlone(block);
+      step.sink = std::make_unique<ColumnlessSink>();
+    }
     std::vector<TableFlow> feeds = input.feeds;
     for (Part& part : rules.PartsBefore(*step.sink)) {
       feeds = {AddPart(std::move(part), block, table, std::move(feeds))};

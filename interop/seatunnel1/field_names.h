@@ -29,7 +29,7 @@ inline std::string FieldSql(const Node& name) {
 }
 
 /// Throws JobError unless a filter may make a field of that name.
-inline const Node& RequireNewName(const Node& name) {
+inline Node RequireNewName(const Node& name) {
   const std::string& text = name.text();
   if (text.find_first_of(".@") != std::string::npos) {
     throw JobError(name.where(),

@@ -43,8 +43,19 @@ std::vector<Node> Unchained(const Node& filter) {
   return filters;
 }
 
+/// The one of that name, or of a name that is a slip away from it.
+const Node::Member* SectionLike(const Node& root, const std::string& name) {
+  const auto found = std::ranges::find_if(root.members(), [&](const Node::Member& member) {
+    return !member.value.is_scalar() && (member.key == name || ClosestMatch(member.key, {name}) != nullptr);
+  });
+  return found == root.members().end() ? nullptr : &*found;
+}
+
 std::vector<PluginBlock> BlocksOf(const Node& root, const std::string& name) {
   const Node* section = root.Find(name);
+  if (const Node::Member* slip = section == nullptr ? SectionLike(root, name) : nullptr) {
+    throw JobError(slip->where, fmt::format(R"(there is no section {}; did you mean "{}"?)", Excerpt(slip->key), name));
+  }
   if (section != nullptr && !section->is_list() && !section->is_null() &&
       (!section->is_object() || !section->members().empty())) {
     throw JobError(section->where(),
@@ -205,10 +216,7 @@ class Translation {
 }  // namespace
 
 bool IsJob(const Node& root) {
-  const auto has_section = [&](std::string_view name) {
-    return root.Find(name) != nullptr && !root.Find(name)->is_scalar();
-  };
-  return !root.Find("source") && !root.Find("sink") && (has_section("input") || has_section("output"));
+  return !root.Find("source") && !root.Find("sink") && (SectionLike(root, "input") || SectionLike(root, "output"));
 }
 
 Node Translate(const Node& root, Warnings& warnings) { return Translation(root, warnings).Make(); }

@@ -10,6 +10,7 @@
 #include "config/duration.h"
 #include "engine/data/text.h"
 #include "interop/seatunnel1/connector_options.h"
+#include "interop/seatunnel1/field_names.h"
 
 namespace etl::seatunnel1 {
 namespace {
@@ -235,6 +236,14 @@ Block WriteStdout(const Writing& writing) {
   return sink.Set("raw_column", kMessageField).SetNumber("max_rows", limit);
 }
 
+/// Makes a null of each that no event has had yet.
+Block WithPartitionFields(PluginBlock output) {
+  Block columns(output.where());
+  for (const Node& name : output.TakeList("partition_by"))
+    columns.Set(name.text(), Node::String(FieldSql(name), name.where()));
+  return Block("Compute", output.where()).Set("engine", "SPARK").Set("columns", columns);
+}
+
 struct OutputKind {
   std::string_view name;
   Block (*translate)(const Writing&);
@@ -268,8 +277,12 @@ Block TranslateKnownOutput(const OutputKind& kind, PluginBlock& output, JobSetti
 std::vector<Block> TranslateOutput(PluginBlock& output, JobSettings& job) {
   std::vector<std::string> names;
   for (const OutputKind& kind : kOutputKinds) {
-    if (output.Is(kind.name)) return {TranslateKnownOutput(kind, output, job)};
     names.emplace_back(kind.name);
+    if (!output.Is(kind.name)) continue;
+    std::vector<Block> steps;
+    if (job.streams && output.Peek("partition_by") != nullptr) steps.push_back(WithPartitionFields(output));
+    steps.push_back(TranslateKnownOutput(kind, output, job));
+    return steps;
   }
   RefusePlugin(output, "output", names);
 }

@@ -25,10 +25,11 @@ Block SetField(const PluginBlock& filter, const Node& target, const Node& source
 }
 
 /// Of a filter that makes one field of one: `call` is its SQL around the source field.
-Block MapField(PluginBlock& filter, std::string default_target, std::string_view before, std::string_view after = ")") {
+Block MapField(PluginBlock& filter, const std::string& default_target, std::string_view before,
+               std::string_view after = ")") {
   const Node source = TakeSourceField(filter);
   const bool in_place = default_target.empty();
-  const Node target = filter.Take("target_field", in_place ? source.text() : std::move(default_target));
+  const Node target = filter.Take("target_field", in_place ? source.text() : default_target);
   return SetField(filter, RequireNewName(target), source, fmt::format("{}{}{}", before, FieldSql(source), after));
 }
 
@@ -57,7 +58,7 @@ Block Convert(PluginBlock& filter) {
                                                           {"double", "double"},
                                                           {"boolean", "boolean"}});
   if (source.text().find('.') != std::string::npos) RequireNewName(source);
-  return SetField(filter, source, source, fmt::format("cast({} as {})", FieldSql(source), type));
+  return SetField(filter, source, source, fmt::format("try_cast({} as {})", FieldSql(source), type));
 }
 
 Block Replace(PluginBlock& filter) {
@@ -139,7 +140,7 @@ Block Split(PluginBlock& filter) {
   Block columns(filter.where());
   std::vector<std::string> members;
   for (size_t index = 0; index < names.size(); ++index) {
-    const std::string& name = RequireNewName(names[index]).text();
+    const std::string name = RequireNewName(names[index]).text();
     const std::string part = fmt::format(R"(coalesce(trim(both ' \t\n\r' from split({}, {})[{}]), ''))", field,
                                          SparkString(delimiter.text()), index);
     members.push_back(fmt::format("{}, {}", SparkString(name), part));

@@ -40,6 +40,13 @@ def run_on(engine, text, transform, **options):
     return engine.run(job_of(f"{name} {{ plugin_input = lines, plugin_output = events, {settings}"), **options)
 
 
+def run_on_files(engine, *texts, **options):
+    (engine.folder / "in").mkdir()
+    for number, text in enumerate(texts, 1):
+        (engine.folder / "in" / str(number)).write_text(text)
+    return engine.run(job_of("Csv { header = true, plugin_input = lines, plugin_output = events }"), **options)
+
+
 def growing(count, seed=1):
     """Events that now and then have a field that none before had."""
     rng = random.Random(seed)
@@ -85,7 +92,7 @@ def test_deep_nesting_is_kept_as_text(engine):
     [
         ('1,"a,b"\n2,,c\n', "", [{"_c0": "1", "_c1": "a,b"}, {"_c0": "2", "_c2": "c"}]),
         (
-            "\ufeffid;N;n\r\n\r\n1;a;b\r\nID;n;n\r\n",
+            "\ufeffid;N;n\r\n\r\n1;a;b\r\n",
             'header = true, delimiter = ";"',
             [{"id": "1", "N1": "a", "n2": "b"}],
         ),
@@ -103,7 +110,16 @@ def test_csv_finds_its_columns(engine, text, options, rows):
 
 @pytest.mark.parametrize("header", ["c,b,a", "a,c", "a,b,c,d"])
 def test_csv_refuses_another_header(engine, header):
-    assert "line 3" in run_on(engine, f"a,b,c\n1,2,3\n{header}\n", "Csv { header = true }", status=1).stderr
+    assert "2, line 1" in run_on_files(engine, "a,b,c\n1,2,3\n", f"{header}\n", status=1).stderr
+
+
+def test_csv_has_one_header_in_each_file(engine):
+    run_on_files(engine, "word\ncat\nword\n", "\n\nWord\ndog,\n")
+    assert read_json_lines(engine.folder / "out") == [{"word": "cat"}, {"word": "word"}, {"word": "dog"}]
+
+
+def test_csv_refuses_more_fields_than_its_header_has(engine):
+    assert "has 2 fields, and the header 1" in run_on_files(engine, "a\n1,2\n", status=1).stderr
 
 
 def test_compute_reads_the_input_and_not_its_own_columns(engine):

@@ -51,6 +51,8 @@ RAW = "raw_message"
         ("rename { source_field = absent }", TEXT, TEXT),
         ("convert { source_field = a, new_type = long }", {"a": "12", "b": 1}, {"a": 12, "b": 1}),
         ("convert { source_field = a, new_type = integer }", {"a": "x", "b": 1}, {"b": 1}),
+        ("convert { source_field = a, new_type = integer }", {"a": 3_000_000_000, "b": 1}, {"b": 1}),
+        ("convert { source_field = a, new_type = integer }", {"a": "1.9"}, {"a": 1}),
         ("convert { source_field = a, new_type = boolean }", {"a": "yes"}, {"a": True}),
         ("convert { source_field = a, new_type = string }", {"a": 1.5}, {"a": "1.5"}),
         ("LowerCase { source_field = s }", TEXT, TEXT | {"lowercased": "ab 1&é"}),
@@ -258,6 +260,34 @@ def test_an_empty_input_writes_nothing(engine, filters, format):
 def test_a_mistake_is_told_at_its_place(engine, filters, message):
     assert "job.conf:" + message in run_on(engine, [TEXT], filters, status=2).stderr
     assert not (engine.folder / "out").exists()
+
+
+@pytest.mark.parametrize("text", ["", "{}\n"])
+@pytest.mark.parametrize(
+    "options", ["format = csv, options.header = true", "format = text", "serializer = tar.gz", "partition_by = [d]"]
+)
+def test_events_without_fields_leave_other_formats_nothing_to_write(engine, text, options):
+    (engine.folder / "in.json").write_text(text)
+    assert f"0 written, {len(text) // 3} filtered" in engine.run(job(sink=f"file {{ path = out, {options} }}")).stderr
+
+
+@pytest.mark.parametrize("database", ["mysql", "postgres"], indirect=True)
+def test_overwrite_keeps_a_table_that_it_could_not_fill_again(engine, database):
+    table = database.create_table("id INT")
+    database.execute(f"INSERT INTO {table} VALUES (1)")
+    block = (
+        f'jdbc {{ url = "{database.url}", user = "{database.user}", password = "{database.password}", table = {table}'
+    )
+    (engine.folder / "in.json").write_text("")
+    engine.run(job(sink=block + ", save_mode = overwrite }"))
+    errors = engine.run(job(source=block + "}", sink=block + ", save_mode = overwrite }"), status=2).stderr
+    assert "before the job has read it" in errors
+    assert database.rows(table) == [(1,)]
+
+
+@pytest.mark.parametrize(("section", "slip"), [("filter", "filters"), ("filter", "Filter"), ("input", "Input")])
+def test_a_misspelt_section_is_refused(engine, section, slip):
+    assert f'did you mean "{section}"' in engine.run(job().replace(section, slip), status=2).stderr
 
 
 def test_all_mistakes_are_told_at_once(engine):

@@ -105,6 +105,17 @@ def test_each_batch_is_grouped_alone(engine, kafka):
     assert rows == [{"level": "INFO", "n": 1, "ids": 1}, {"level": "INFO", "n": 1, "ids": 2}]
 
 
+def test_a_partition_field_may_come_late(engine, kafka):
+    topic = kafka.create_topic(1)
+    run = engine.start(stream(kafka, topic, "json {}", "file { path = out, partition_by = [day] }"))
+    for event in ({"id": 1}, {"id": 2, "day": 7}):
+        kafka.produce(topic, [event])
+        wait_until_read(run, kafka, topic)
+    run.terminate()
+    folders = {folder.name: read_json_lines(folder) for folder in (engine.folder / "out").glob("day=*")}
+    assert folders == {"day=__HIVE_DEFAULT_PARTITION__": [{"id": 1}], "day=7": [{"id": 2}]}
+
+
 def test_a_field_that_was_only_null_has_no_type_yet(engine, kafka):
     topic = kafka.create_topic(1)
     filters = 'json {}\nsql { sql = "select item.sku from mytable lateral view explode(items) v as item" }'

@@ -84,7 +84,7 @@ struct Layout {
   std::string header;
 };
 
-/// Cuts lines into fields, and knows a header when it comes again.
+/// Cuts lines into fields, and knows the header of each file.
 class LineReader {
  public:
   enum class Line { kRecord, kNothing, kBad };
@@ -98,12 +98,32 @@ class LineReader {
   }
   const std::vector<std::string>& names() const { return names_; }
 
-  Line Read(std::string_view line) {
+  Line Read(std::string_view line, const Origin& origin) {
     if (TrimBlanks(line).empty()) return Line::kNothing;
+    const bool begins_file = origin.split != last_.split || origin.position <= last_.position;
+    last_ = origin;
     if (std::optional<std::string> cause = splitter_.Split(line, kMaxLearntFields + 1)) {
       cause_ = *std::move(cause);
       return Line::kBad;
     }
+    if (names_.empty()) return Line::kRecord;
+    if (const Line kind = begins_file ? JudgeFirstLine() : Line::kRecord; kind != Line::kRecord) return kind;
+    const auto surplus = fields().subspan(std::min(names_.size(), fields().size()));
+    if (std::ranges::all_of(surplus, [](const FieldSplitter::Piece& field) { return field.text.empty(); }))
+      return Line::kRecord;
+    cause_ = fmt::format("the record has {} fields, and the header {}", fields().size(), names_.size());
+    return Line::kBad;
+  }
+
+  std::span<const FieldSplitter::Piece> fields() const { return splitter_.fields(); }
+  bool IsNull(const FieldSplitter::Piece& field) const {
+    return field.text.empty() || field.text == dialect_.null_text;
+  }
+  const std::string& cause() const { return cause_; }
+
+ private:
+  /// A run that resumes begins in the middle of a file, so its first line need not be a header.
+  Line JudgeFirstLine() {
     const auto is_named = [](const FieldSplitter::Piece& field, const std::string& name) {
       return EqualsIgnoringCase(field.text, name);
     };
@@ -117,16 +137,10 @@ class LineReader {
     return Line::kBad;
   }
 
-  std::span<const FieldSplitter::Piece> fields() const { return splitter_.fields(); }
-  bool IsNull(const FieldSplitter::Piece& field) const {
-    return field.text.empty() || field.text == dialect_.null_text;
-  }
-  const std::string& cause() const { return cause_; }
-
- private:
   TextDialect dialect_;
   FieldSplitter splitter_;
   std::vector<std::string> names_;
+  Origin last_;
   std::string cause_;
 };
 
@@ -143,9 +157,10 @@ class CsvLearner final : public Learner {
     const ColumnPtr column = source_.Read(rows);
     const auto texts = column->View<std::string_view>();
     for (size_t row = 0; row < rows.size(); ++row) {
-      if (reader_.Read(texts[row]) != LineReader::Line::kRecord) continue;
+      if (reader_.Read(texts[row], rows.origin(row)) != LineReader::Line::kRecord) continue;
       const bool is_header = options_.header && layout_.header.empty();
-      for (size_t index = 0; index < reader_.fields().size(); ++index) {
+      const size_t most = reader_.names().empty() ? SIZE_MAX : reader_.names().size();
+      for (size_t index = 0; index < std::min(most, reader_.fields().size()); ++index) {
         const FieldSplitter::Piece& field = reader_.fields()[index];
         const bool tells = options_.infers_types && !is_header && !reader_.IsNull(field);
         layout_.Widen(index, tells ? KindOf(field.text) : Kind::kNull);
@@ -204,7 +219,7 @@ class BoundCsv final : public BoundTransform {
     const auto texts = column->View<std::string_view>();
     std::vector<RowIndex> kept;
     for (RowIndex row = 0; row < input.size(); ++row) {
-      const LineReader::Line line = reader_.Read(texts[row]);
+      const LineReader::Line line = reader_.Read(texts[row], input.origin(row));
       if (line == LineReader::Line::kNothing) continue;
       if (std::optional<std::string> cause = line == LineReader::Line::kBad ? reader_.cause() : AppendRecord()) {
         errors.Add(row, *std::move(cause));
@@ -270,7 +285,8 @@ Plugin<Transform> CsvPlugin() {
                      "Replaces each row with the fields of a line of CSV, in columns that it finds in the data.");
   spec.Add("source_field", &O::source, "The column with the line, or a member of one by its dotted path.");
   spec.Add("header", &O::header,
-           "The first line names the columns, and gives no row wherever it comes. Otherwise they are `_c0`, `_c1` and "
+           "The first line names the columns, and gives no row, nor does that of a later file. Otherwise they are "
+           "`_c0`, `_c1` and "
            "so on.");
   spec.Add("keep_other_columns", &O::keeps_others, "Drops only `source_field`. The other columns come last.");
   spec.Add("infer_types", &O::infers_types, "Makes int, bigint, double and boolean columns where all values allow it.");

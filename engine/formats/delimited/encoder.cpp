@@ -130,7 +130,8 @@ class ValueSpeller {
 class DelimitedFormatter final : public RowFormatter {
  public:
   explicit DelimitedFormatter(const RecordLayout& layout) : layout_(layout), dialect_(layout.dialect) {
-    const bool is_bytes = layout.table->columns[layout.columns.front()].type == TypeId::kBytes;
+    const bool is_bytes =
+        !layout.columns.empty() && layout.table->columns[layout.columns.front()].type == TypeId::kBytes;
     if (!dialect_.charset.is_utf8() && !(layout.format == FormatId::kRaw && is_bytes)) {
       transcoder_.emplace(dialect_.charset, Transcoder::Direction::kFromUtf8);
     }

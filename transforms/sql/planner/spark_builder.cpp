@@ -66,7 +66,7 @@ std::optional<Expr> Builder::ResolveSparkBounds(const Block& block, const Expr& 
   const WindowBounds& bounds = block.grouping->bounds;
   Expr row{.kind = ExprKind::kCall, .offset = expr.offset, .text = "NAMED_STRUCT", .dialect = Dialect::kSpark};
   for (const auto& [name, column] : {std::pair{"start", bounds.start}, std::pair{"end", bounds.end}}) {
-    const Expr bound = ColumnRef(column, expr.offset, std::string("window.") + name);
+    Expr bound = ColumnRef(column, expr.offset, std::string("window.") + name);
     if (is_path && expr.names.size() == 2 && Means(expr.names[1], name)) return bound;
     row.operands.insert(row.operands.end(), {{.kind = ExprKind::kString, .offset = expr.offset, .text = name}, bound});
   }

@@ -45,12 +45,12 @@ std::optional<int64_t> ReadWhole(Text text, TypeId type) {
 /// As Java's parseDouble and parseFloat.
 template <auto kParse>
 std::optional<double> ReadFloating(Text text) {
-  if (const auto value = kParse(text)) return *value;
+  if (const std::optional<double> value = kParse(text)) return value;
   text = TrimBlanks(text);
   if (!text.empty() && Text("dDfF").find(text.back()) != Text::npos) text.remove_suffix(1);
   const std::optional<NumberDigits> digits = TrimBlanks(text) == text ? ParseDigits(text) : std::nullopt;
   if (!digits) return std::nullopt;
-  if (const auto value = kParse(text)) return *value;
+  if (const std::optional<double> value = kParse(text)) return value;
   return std::copysign(digits->point > 0 ? std::numeric_limits<double>::infinity() : 0, digits->negative ? -1 : 1);
 }
 
