@@ -33,7 +33,7 @@ std::string RandomJson(std::mt19937& random, int depth) {
                                    "0.5",
                                    "1e3",
                                    "\"\"",
-                                   "\"}\\\"\""};
+                                   R"("}\"")"};
   const size_t choice = random() % (kScalars.size() + (depth > 0 ? 8 : 0));
   if (choice < kScalars.size()) return kScalars.at(choice);
   if (choice % 2 == 0) return RandomObject(random, depth - 1);
