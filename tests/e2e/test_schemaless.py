@@ -118,6 +118,15 @@ def test_csv_has_one_header_in_each_file(engine):
     assert read_json_lines(engine.folder / "out") == [{"word": "cat"}, {"word": "word"}, {"word": "dog"}]
 
 
+def test_csv_doubts_a_header_of_one_name_with_another_delimiter(engine):
+    assert "is the delimiter another?" in run_on_files(engine, "a;b\n1;2\n").stderr
+
+
+def test_bad_json_that_is_kept_warns_once(engine):
+    errors = run_on(engine, "{}\n[\n]\n", "Json { bad_json = keep }").stderr
+    assert errors.count("goes on past") == 1 and "in, line 2: the job goes on past" in errors
+
+
 def test_csv_refuses_more_fields_than_its_header_has(engine):
     assert "has 2 fields, and the header 1" in run_on_files(engine, "a\n1,2\n", status=1).stderr
 

@@ -256,7 +256,12 @@ class CsvTransform final : public Transform {
  public:
   CsvTransform(CsvOptions options, const PluginContext& context)
       : options_(std::move(options)), lesson_(context.lesson), may_grow_(MayMeetMoreFields(context)) {
-    const LineReader checked(options_);  // Its faults do not wait for a schema.
+    LineReader reader(options_);  // Its faults do not wait for a schema.
+    reader.SetHeader(Layout(lesson_).header);
+    if (reader.names().size() == 1 && reader.names().front().find_first_of(",;|\t") != std::string::npos) {
+      context.warnings.Add(context.step.where, fmt::format("the header is the one name {}; is the delimiter another?",
+                                                           Excerpt(reader.names().front())));
+    }
     const StepSpec* first = &context.step;
     while (!first->inputs.empty()) first = &context.job.steps[first->inputs.front()];
     if (options_.header && first->parallelism.value_or(context.job.env.parallelism) > 1) {

@@ -11,6 +11,7 @@
 #include "engine/formats/json_census.h"
 #include "engine/formats/json_decoder.h"
 #include "engine/formats/json_encoder.h"
+#include "engine/log.h"
 #include "engine/run_error.h"
 #include "transforms/columns.h"
 #include "transforms/plugins.h"
@@ -31,6 +32,7 @@ struct JsonOptions {
 
   /// Whether a text that is not JSON becomes a field, since nothing else of its row is left.
   bool keeps_bad_text() const { return bad_json == BadJson::kKeep && replaces_row && !target && !sample; }
+  bool skips_bad_text() const { return bad_json == BadJson::kKeep && replaces_row && !keeps_bad_text(); }
 };
 
 std::string AsCorruptRecord(std::string_view text) {
@@ -97,7 +99,7 @@ class BoundJson final : public BoundTransform {
     const auto texts = column->View<std::string_view>();
     made_.clear();
     rows_added_ = 0;
-    for (RowIndex row = 0; row < input.size(); ++row) Decode(texts[row], row, errors);
+    for (RowIndex row = 0; row < input.size(); ++row) Decode(texts[row], input, row, errors);
     const Batch decoded = decoder_.Finish();
     const ColumnPtr fields = RowsOf(decoded);
     if (rows_added_ == 0 && errors.empty() && made_.size() == input.size()) return placement_.Put(input, fields);
@@ -112,11 +114,15 @@ class BoundJson final : public BoundTransform {
     bool is_null = false;
   };
 
-  void Decode(std::string_view text, RowIndex row, RowErrors& errors) {
+  void Decode(std::string_view text, const Batch& input, RowIndex row, RowErrors& errors) {
     RecordsOf(text, options_, records_);
     if (records_.empty() && !options_.replaces_row) return AddNull(row);
     for (RowIndex part = 0; part < records_.size(); ++part) {
       std::optional<std::string> cause = decoder_.Add(records_[part], {});
+      if (cause && options_.bad_json == BadJson::kKeep && !options_.skips_bad_text() &&
+          !std::exchange(has_warned_, true)) {
+        LogWarning("{}: the job goes on past this and any other such text: {}", input.origin(row).Describe(), *cause);
+      }
       if (cause && options_.keeps_bad_text()) cause = decoder_.Add(AsCorruptRecord(text), {});
       if (!cause) {
         made_.push_back({row, records_.size() > 1 ? std::optional(part) : std::nullopt});
@@ -175,6 +181,7 @@ class BoundJson final : public BoundTransform {
   std::vector<std::string_view> records_;
   std::vector<Made> made_;
   size_t rows_added_ = 0;
+  bool has_warned_ = false;
 };
 
 class JsonTransform final : public Transform {
@@ -200,9 +207,7 @@ class JsonTransform final : public Transform {
   std::unique_ptr<Learner> CreateLearner(const TablePtr& input) const override {
     return options_.sample ? nullptr : std::make_unique<JsonLearner>(options_, *input, lesson_);
   }
-  bool skips_bad_rows() const override {
-    return options_.bad_json == BadJson::kKeep && options_.replaces_row && !options_.keeps_bad_text();
-  }
+  bool skips_bad_rows() const override { return options_.skips_bad_text(); }
 
  private:
   JsonOptions options_;
