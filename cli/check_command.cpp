@@ -118,6 +118,7 @@ ExitStatus CheckCommand(const JobArguments& arguments, bool connect, FileSystem&
   LoadedJob job(arguments, LoadedJob::Use::kInspect);
   Plan plan = job.NewPlan();
   CheckSharingRules(plan);
+  if (!plan.halt.empty()) throw JobError(plan.halt);
   PrintGuarantees(plan);
   const CheckedStart start = PrintStart(plan, files);
   const ProbeTally tally = connect ? PrintProbes(plan, start.resumed ? &*start.resumed : nullptr) : ProbeTally();

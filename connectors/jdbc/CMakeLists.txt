@@ -20,6 +20,7 @@ etl_add_library(
           neighbours.cpp
           newcomers.cpp
           offset_table.cpp
+          own_input.cpp
           postgres_connection.cpp
           query.cpp
           row_encoder.cpp

@@ -85,9 +85,7 @@ class SharingRules {
     const Guarantee guarantee = step.sink->guarantee();
     const bool replaces = step.sink->change_handling().kind == ChangeHandling::Kind::kByKey || input.changes;
     if (sink != nullptr) Object(step, sink->ObstacleToSharing());
-    if (input.of_reference) {
-      Refuse(step, "takes the rows of a reference, which each process would write again");
-    } else if (sink == nullptr && IsExactlyOnce(guarantee)) {
+    if (sink == nullptr && IsExactlyOnce(guarantee)) {
       Refuse(step, "cannot commit offsets with its rows, nor keep processes from replacing each other's output");
     } else if (guarantee.transactional && ++transactional_ > 1) {
       Refuse(step, "is a second exactly-once sink or table, and the offsets can be in only one transaction",

@@ -34,10 +34,6 @@ REFUSED = {
     "state": (query("select id, count(*) n from stream group by id"), "Sql keeps state"),
     "micro-batches": (query("select count(*) n from stream", "scope = checkpoint"), "Sql keeps state"),
     "unmatched references": (with_reference("select id, kind from kinds left join stream on id = kind"), "keeps state"),
-    "written references": (
-        with_reference("select id from stream union all select kind from kinds"),
-        "takes the rows of a reference",
-    ),
     "another source": (
         slow_job().replace("env {", "env { share_partitions = true,"),
         "FakeSource has no consumer group",

@@ -84,7 +84,7 @@ struct Layout {
   std::string header;
 };
 
-/// Cuts lines into fields, and knows a header when it comes again.
+/// Cuts lines into fields, and knows the header of each file.
 class LineReader {
  public:
   enum class Line { kRecord, kNothing, kBad };
@@ -98,22 +98,20 @@ class LineReader {
   }
   const std::vector<std::string>& names() const { return names_; }
 
-  Line Read(std::string_view line) {
+  Line Read(std::string_view line, const Origin& origin) {
     if (TrimBlanks(line).empty()) return Line::kNothing;
+    const bool begins_file = origin.split != last_.split || origin.position <= last_.position;
+    last_ = origin;
     if (std::optional<std::string> cause = splitter_.Split(line, kMaxLearntFields + 1)) {
       cause_ = *std::move(cause);
       return Line::kBad;
     }
-    const auto is_named = [](const FieldSplitter::Piece& field, const std::string& name) {
-      return EqualsIgnoringCase(field.text, name);
-    };
-    if (std::ranges::equal(fields(), names_, is_named)) return Line::kNothing;
-    if (names_.size() < 2 || !std::ranges::all_of(names_, [&](const std::string& name) {
-          return std::ranges::any_of(fields(), [&](const auto& field) { return is_named(field, name); });
-        })) {
+    if (names_.empty()) return Line::kRecord;
+    if (const Line kind = begins_file ? JudgeFirstLine() : Line::kRecord; kind != Line::kRecord) return kind;
+    const auto surplus = fields().subspan(std::min(names_.size(), fields().size()));
+    if (std::ranges::all_of(surplus, [](const FieldSplitter::Piece& field) { return field.text.empty(); }))
       return Line::kRecord;
-    }
-    cause_ = "this header has the columns in other places than the first; read its file by itself";
+    cause_ = fmt::format("the record has {} fields, and the header {}", fields().size(), names_.size());
     return Line::kBad;
   }
 
@@ -124,16 +122,34 @@ class LineReader {
   const std::string& cause() const { return cause_; }
 
  private:
+  /// A run that resumes begins in the middle of a file, so its first line need not be a header.
+  Line JudgeFirstLine() {
+    const auto is_named = [](const FieldSplitter::Piece& field, const std::string& name) {
+      return EqualsIgnoringCase(field.text, name);
+    };
+    if (std::ranges::equal(fields(), names_, is_named)) return Line::kNothing;
+    const auto named = std::ranges::count_if(fields(), [&](const FieldSplitter::Piece& field) {
+      return !field.text.empty() &&
+             std::ranges::any_of(names_, [&](const std::string& name) { return is_named(field, name); });
+    });
+    if (named < 2 || named < std::min(std::ssize(names_), std::ssize(fields()))) return Line::kRecord;
+    cause_ = "this header differs from the first; read its file by itself";
+    return Line::kBad;
+  }
+
   TextDialect dialect_;
   FieldSplitter splitter_;
   std::vector<std::string> names_;
+  Origin last_;
   std::string cause_;
 };
 
 class CsvLearner final : public Learner {
  public:
   CsvLearner(const CsvOptions& options, const Table& input, std::string_view lesson)
-      : options_(options), source_(input, options.source), known_(lesson), layout_(lesson), reader_(options) {
+      : options_(options), source_(input, options.source), layout_(lesson), reader_(options) {
+    std::ranges::replace(layout_.kinds, Kind::kNull, Kind::kString);  // A plan has made a string of it.
+    known_ = layout_.kinds;
     reader_.SetHeader(layout_.header);
   }
 
@@ -141,9 +157,10 @@ class CsvLearner final : public Learner {
     const ColumnPtr column = source_.Read(rows);
     const auto texts = column->View<std::string_view>();
     for (size_t row = 0; row < rows.size(); ++row) {
-      if (reader_.Read(texts[row]) != LineReader::Line::kRecord) continue;
+      if (reader_.Read(texts[row], rows.origin(row)) != LineReader::Line::kRecord) continue;
       const bool is_header = options_.header && layout_.header.empty();
-      for (size_t index = 0; index < reader_.fields().size(); ++index) {
+      const size_t most = reader_.names().empty() ? SIZE_MAX : reader_.names().size();
+      for (size_t index = 0; index < std::min(most, reader_.fields().size()); ++index) {
         const FieldSplitter::Piece& field = reader_.fields()[index];
         const bool tells = options_.infers_types && !is_header && !reader_.IsNull(field);
         layout_.Widen(index, tells ? KindOf(field.text) : Kind::kNull);
@@ -157,13 +174,13 @@ class CsvLearner final : public Learner {
     if (layout_.header.empty()) layout_.header = other.header;
     for (size_t field = 0; field < other.kinds.size(); ++field) layout_.Widen(field, other.kinds[field]);
   }
-  bool outgrown() const override { return layout_.kinds != known_.kinds; }
+  bool outgrown() const override { return layout_.kinds != known_; }
   std::string lesson() const override { return layout_.ToLesson(); }
 
  private:
   const CsvOptions& options_;
   TextField source_;
-  const Layout known_;
+  std::vector<Kind> known_;
   Layout layout_;
   LineReader reader_;
 };
@@ -202,7 +219,7 @@ class BoundCsv final : public BoundTransform {
     const auto texts = column->View<std::string_view>();
     std::vector<RowIndex> kept;
     for (RowIndex row = 0; row < input.size(); ++row) {
-      const LineReader::Line line = reader_.Read(texts[row]);
+      const LineReader::Line line = reader_.Read(texts[row], input.origin(row));
       if (line == LineReader::Line::kNothing) continue;
       if (std::optional<std::string> cause = line == LineReader::Line::kBad ? reader_.cause() : AppendRecord()) {
         errors.Add(row, *std::move(cause));
@@ -239,7 +256,12 @@ class CsvTransform final : public Transform {
  public:
   CsvTransform(CsvOptions options, const PluginContext& context)
       : options_(std::move(options)), lesson_(context.lesson), may_grow_(MayMeetMoreFields(context)) {
-    const LineReader checked(options_);  // Its faults do not wait for a schema.
+    LineReader reader(options_);  // Its faults do not wait for a schema.
+    reader.SetHeader(Layout(lesson_).header);
+    if (reader.names().size() == 1 && reader.names().front().find_first_of(",;|\t") != std::string::npos) {
+      context.warnings.Add(context.step.where, fmt::format("the header is the one name {}; is the delimiter another?",
+                                                           Excerpt(reader.names().front())));
+    }
     const StepSpec* first = &context.step;
     while (!first->inputs.empty()) first = &context.job.steps[first->inputs.front()];
     if (options_.header && first->parallelism.value_or(context.job.env.parallelism) > 1) {
@@ -268,7 +290,8 @@ Plugin<Transform> CsvPlugin() {
                      "Replaces each row with the fields of a line of CSV, in columns that it finds in the data.");
   spec.Add("source_field", &O::source, "The column with the line, or a member of one by its dotted path.");
   spec.Add("header", &O::header,
-           "The first line names the columns, and gives no row wherever it comes. Otherwise they are `_c0`, `_c1` and "
+           "The first line names the columns, and gives no row, nor does that of a later file. Otherwise they are "
+           "`_c0`, `_c1` and "
            "so on.");
   spec.Add("keep_other_columns", &O::keeps_others, "Drops only `source_field`. The other columns come last.");
   spec.Add("infer_types", &O::infers_types, "Makes int, bigint, double and boolean columns where all values allow it.");
