@@ -14,7 +14,14 @@ bool IsOnlyLibrdkafkas(std::string_view key) {
                             key == "ssl.key.password" || key == "ssl.endpoint.identification.algorithm" ||
                             key == "ssl.protocol" || key == "ssl.enabled.protocols";
   return (key.starts_with("ssl.") && !is_javas_ssl) || key == "sasl.username" || key == "sasl.password" ||
-         key == "sasl.mechanisms" || key == "partitioner" || key.starts_with("enable.ssl.");
+         key == "sasl.mechanisms" || key == "partitioner" || key == "compression.codec" ||
+         key.starts_with("enable.ssl.");
+}
+
+/// The engine sets these itself, whatever the job says, and warns of that.
+bool HasNoEffect(std::string_view key) {
+  return key == "group.id" || key == "bootstrap.servers" || key == "enable.auto.commit" || key == "acks" ||
+         key == "retries" || key == "enable.idempotence" || key == "transactional.id" || key.ends_with("serializer");
 }
 
 }  // namespace
@@ -22,6 +29,7 @@ bool IsOnlyLibrdkafkas(std::string_view key) {
 Properties KafkaClientProperties(BlockOptions& options) {
   Properties properties{{"properties.bootstrap.servers", options.TakeText("bootstrap.servers")}};
   for (auto& [key, value] : options.TakePairs("kafka.config")) {
+    if (HasNoEffect(key)) continue;
     if (IsOnlyLibrdkafkas(key)) throw Unsupported("librdkafka's property " + Excerpt(key) + ", in place of Java's,");
     // Flink's SQL connector has its client in a package of its own.
     if (key == "sasl.jaas.config" && TrimBlanks(value).starts_with("org.apache.kafka.")) {
@@ -41,6 +49,7 @@ Properties JdbcLoginProperties(BlockOptions& options) {
   Properties properties{{"connector", "jdbc"}, {"url", url}};
   const std::string user = options.TakeText("user", options.TakeText("username"));
   const std::string password = options.TakeText("password");
+  if (user.empty() && !password.empty()) throw Unsupported("a password without the option user");
   if (!user.empty()) properties.insert(properties.end(), {{"username", user}, {"password", password}});
   options.Ignore({"driver", "auto_commit", "connection_check_timeout_sec"});
   return properties;

@@ -33,7 +33,7 @@ Value Truth(std::string sql) { return {std::move(sql), TypeId::kBoolean, true}; 
 /// What is computed from a secret must not be printed in its place.
 bool HoldsSecret(const Expr& expr) {
   const auto is_secret = [](const Expr& node) {
-    return node.kind == ExprKind::kString && MaskSecrets(node.text) != node.text;
+    return (node.kind == ExprKind::kString || node.kind == ExprKind::kNumber) && MaskSecrets(node.text) != node.text;
   };
   return sql::planner::FindNode(expr, is_secret) != nullptr;
 }
@@ -102,15 +102,16 @@ Value ExpressionWriter::Write(const Expr& expr) {
   if (expr.dialect == sql::Dialect::kSpark) throw Unsupported("Spark's dialect");
   const Value known = Probe(expr);
   if (known.type.IsJson()) throw Unsupported("the type json");
-  const bool folds = known.constant && !known.type.IsNested() && (expr.kind == ExprKind::kString || !HoldsSecret(expr));
+  const bool folds = known.constant && !known.type.IsNested() &&
+                     (expr.kind == ExprKind::kString || expr.kind == ExprKind::kNumber || !HoldsSecret(expr));
   return folds ? Literal(known.constant) : WriteNode(expr, known.type);
 }
 
 std::string ExpressionWriter::WriteCondition(const Expr& expr) {
   const Value condition = Convert(Write(expr), TypeId::kBoolean);
   const ExprKind kind = Unparenthesized(expr).kind;
-  return kind == ExprKind::kOr || kind == ExprKind::kBetween || kind == ExprKind::kIn ? condition.Atom()
-                                                                                      : condition.sql;
+  const bool binds_as_and = kind == ExprKind::kComparison || kind == ExprKind::kAnd || kind == ExprKind::kIsNull;
+  return binds_as_and ? condition.sql : condition.Atom();
 }
 
 sql::OperandType ExpressionWriter::TypeOf(const Operand& operand) {
@@ -279,6 +280,7 @@ Value ExpressionWriter::WritePredicate(const Expr& expr) {
       Call like{.name = "LIKE"};
       for (const Expr& operand : operands) like.arguments.push_back(As(Bind(operand), TypeId::kString));
       const std::string regex = LikeRegex(like.Constant(1), like.Constant(2));
+      if (HoldsSecret(operands[1])) RememberSecret(regex);
       test = {Fill("REGEXP(@0, @1)", {like.arguments[0].sql, Text(regex)}), TypeId::kBoolean};
       break;
     }

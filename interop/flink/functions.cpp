@@ -126,8 +126,15 @@ std::string RegexOf(const Call& call, size_t flags_argument) {
     flags += flag == 'i' ? "iu" : flag == 'n' ? "s" : flag == 'm' ? "m" : "";
   }
   const std::string regex = call.Constant(1);
-  if (flags.empty() && regex.find("(?i") != std::string::npos) flags = "u";
+  if (flags.find('u') == std::string::npos && regex.find("(?") != std::string::npos) flags += 'u';
   return flags.empty() ? regex : "(?" + flags + ')' + regex;
+}
+
+bool OverlapsItself(std::string_view separator) {
+  for (size_t size = 1; size < separator.size(); ++size) {
+    if (separator.ends_with(separator.substr(0, size))) return true;
+  }
+  return false;
 }
 
 std::optional<std::string> WriteRegexFunction(const Call& call) {
@@ -141,7 +148,7 @@ std::optional<std::string> WriteRegexFunction(const Call& call) {
     return fmt::format("REGEXP_EXTRACT({}, {}, {})", call.arguments[0].sql, Text(RegexOf(call, 4)),
                        call.Constant(is_substring ? 5 : 2, "0"));
   }
-  if (name == "SPLIT" && IsPlainText(call.Constant(1))) {
+  if (name == "SPLIT" && IsPlainText(call.Constant(1)) && !OverlapsItself(call.Constant(1))) {
     // Empty pieces at the end are dropped. Flink has no literal for an empty array.
     const std::string cut = call.With("REGEXP_REPLACE(@0, @2, '')", {Text("(?:" + call.Constant(1) + ")+\\z")});
     return call.With("CASE WHEN @2 <> '' THEN SPLIT(@2, @1) WHEN @0 <> '' THEN ARRAY_REMOVE(SPLIT(@0, @1), '') END",
@@ -183,6 +190,7 @@ std::optional<std::string> WriteCollectionFunction(const Call& call) {
   const std::string& name = call.name;
   const std::span<const Value> arguments = call.arguments;
   if (name == "ARRAY" && !arguments.empty()) return PlainCast("ARRAY[" + AllArguments(call) + ']', call.type).sql;
+  if (arguments.empty() || !arguments[0].type.IsNested()) return std::nullopt;
   if (name == "ELEMENT_AT") return ElementAt(arguments[0], arguments[1]);
   if (name == "ARRAY_JOIN") {
     const Value texts = Convert(arguments[0], Type::Array(TypeId::kString));

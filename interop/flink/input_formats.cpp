@@ -78,6 +78,10 @@ Reading ReadDelimited(bool is_csv, const Table& table, Carrier carrier, BlockOpt
   const Node* null_format = options.Take("null_format");
   const std::optional<std::string> null_text =
       null_format != nullptr ? std::optional(null_format->text()) : std::nullopt;
+  const auto is_string = [](const Field& field) { return field.type == TypeId::kString; };
+  if (is_csv && null_text && std::ranges::any_of(table.columns, is_string)) {
+    throw Unsupported("null_format with a string in csv, where Flink cannot tell if it was in quotes,");
+  }
   options.Ignore({"field_count"});  // It only makes bad records.
   Reading reading = is_csv ? Reading{.properties = {{"format", "csv"}, {"csv.field-delimiter", delimiter}}}
                            : ReadLines(table, carrier);
@@ -101,6 +105,8 @@ Reading ReadFormat(const std::string& format, const Table& table, bool has_schem
                    BlockOptions& options) {
   options.TakeOneOf("encoding", {"UTF-8", "UTF8"});
   const bool is_text = format == "text" || format == "csv";
+  if (!has_schema && table.columns[0].type.IsNested())
+    throw Unsupported("a topic without a schema, unless its format is raw,");
   if (!has_schema && (is_text || format == "json")) return ReadLines(table, carrier);
   if (format == "raw" && table.columns.size() == 1 && table.columns[0].type == TypeId::kString) {
     Reading reading = ReadLines(table, carrier);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "config/excerpt/known_keys.h"
 #include "config/known_secrets.h"
@@ -24,9 +25,14 @@ std::string List(std::span<const std::string> items) {
 }  // namespace
 
 bool IsSecretProperty(std::string_view key, std::string_view value) {
-  const bool is_url = key.ends_with("url") && (HasSecretMark(value) || value.find('@') != std::string_view::npos);
+  constexpr std::array kSecretKeys = {"jaas.config", "keystore.key", "account.key",
+                                      "access-key",  "access.key",   "oauthbearer.config"};
+  const bool is_url = key.ends_with("url") || value.find("://") != std::string_view::npos;
+  if (is_url && value.find('@') != std::string_view::npos) return true;
+  if (std::ranges::any_of(kSecretKeys, [&](const char* part) { return key.find(part) != std::string_view::npos; }))
+    return true;
   // The key of a Kafka record is no secret.
-  return is_url || key.ends_with("jaas.config") || (!key.starts_with("key.") && HasSecretMark(key));
+  return (key.ends_with("url") && HasSecretMark(value)) || (!key.starts_with("key.") && HasSecretMark(key));
 }
 
 const NamedValue* Rows::Find(std::string_view name) const {

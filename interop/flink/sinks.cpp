@@ -58,12 +58,13 @@ void AddDelimited(bool is_csv, std::string_view usual_delimiter, BlockOptions& o
       throw Unsupported("a column of type " + type.ToString() + " in text or csv");
     }
     std::string text = Convert(column.value, TypeId::kString).sql;
+    if (type.id() == TypeId::kDecimal && type.scale() > 0) text = Fill("REGEXP_REPLACE(@0, '[.]?0+$', '')", {text});
     if (is_csv && type == TypeId::kString) {
-      text = Fill(R"(CASE WHEN @0 = '' OR POSITION(@1 IN @0) > 0 OR REGEXP(@0, '["\r\n]') )"
+      text = Fill(R"(CASE WHEN TRIM(@0) = '' OR POSITION(@1 IN @0) > 0 OR REGEXP(@0, '["\r\n]') )"
                   R"(THEN '"' || REPLACE(@0, '"', '""') || '"' ELSE @0 END)",
                   {text, delimiter});
     }
-    fields.push_back("COALESCE(" + text + ", '')");
+    fields.push_back("COALESCE(" + text + (is_csv && rows.columns.size() == 1 ? R"(, '""'))" : ", '')"));
   }
   rows.columns = {{"line", {fmt::format("CONCAT_WS({}, {})", delimiter, Joined(fields)), TypeId::kString}}};
 }

@@ -1,6 +1,8 @@
 #include "interop/flink/translation.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/time/clock.h>
+#include <absl/time/time.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,13 +17,20 @@
 namespace etl::flink {
 namespace {
 
+bool IsUtcAllYear() {
+  constexpr int kHoursInHalfYear = 4380;
+  const absl::TimeZone zone = absl::LocalTimeZone();
+  return zone.At(absl::Now()).offset == 0 && zone.At(absl::Now() + absl::Hours(kHoursInHalfYear)).offset == 0;
+}
+
+/// Empty if it has no name.
 std::string ProcessZone() {
   std::error_code unknown;
   const char* given = std::getenv("TZ");  // NOLINT(concurrency-mt-unsafe): nothing sets a variable.
   std::string zone = given != nullptr ? given : std::filesystem::read_symlink("/etc/localtime", unknown).string();
   if (const size_t folder = zone.find("zoneinfo/"); folder != std::string::npos) zone.erase(0, folder + 9);
   if (zone.starts_with(':')) zone.erase(0, 1);
-  return zone.empty() || zone == "Etc/UTC" ? "UTC" : zone;
+  return zone == "Etc/UTC" || (zone.empty() && IsUtcAllYear()) ? "UTC" : zone;
 }
 
 std::map<std::string, std::string> SettingsOf(const JobSpec& job) {
@@ -122,9 +131,15 @@ Script Translate(const JobSpec& job, const Plan& plan, const FunctionCatalog& fu
     if (IsSecretProperty(key, value)) RememberSecret(value);
     script.settings[key] = value;
   }
+  if (script.settings["table.local-time-zone"].empty()) {
+    throw JobError("Flink needs the name of this machine's time zone; set TZ, as in TZ=Europe/Oslo");
+  }
   script.job_name = script.settings["pipeline.name"];
-  for (const std::string& jar : request.jars)
-    script.statements.push_back({"ADD JAR " + Text(jar), "ADD JAR " + Text(jar)});
+  for (const std::string& jar : request.jars) {
+    const bool is_secret = IsSecretProperty("url", jar);
+    if (is_secret) RememberSecret(jar);
+    script.statements.push_back({"ADD JAR " + Text(jar), "ADD JAR " + Text(is_secret ? "***" : jar)});
+  }
 
   ScriptWriter writer(request, script.streaming);
   const bool has_state = std::ranges::any_of(plan.steps, [](const PlanStep& step) { return step.keyed != nullptr; });

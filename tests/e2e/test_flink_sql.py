@@ -101,6 +101,8 @@ def test_secrets_are_hidden(engine):
         (sql("select cast(m as string) as x from t"), "the text of a value of type map<string, int>"),
         (sql("select regexp_replace(s, '(a)', '$1$1') as x from t"), "every match with a group"),
         (sql("select cast(s as json) as x from t"), "the type json"),
+        (sql("select array_contains(null, id) as x from t"), "the function ARRAY_CONTAINS"),
+        (sql("select split(s, '::') as x from t"), "the function SPLIT"),
         (sql("select listagg(s) as x from t"), "the aggregate LISTAGG"),
         (sql("select s from t", "engine = SPARK"), "Spark's dialect"),
         ("Json { source_field = s }", "learns its columns"),
@@ -113,6 +115,36 @@ def test_what_would_differ_is_refused_by_name(engine, transform, named):
     assert "job.conf:7" in result.stderr
     assert named in result.stderr
     assert result.stdout == ""
+
+
+def from_topic(options):
+    return f'source {{ Kafka {{ bootstrap.servers = "127.0.0.1:1", topic = t, {options} }} }}\nsink {{ Console {{}} }}'
+
+
+def test_keys_and_logins_in_settings_are_hidden(engine):
+    env = """flink.fs.azure.account.key.a = hush1, flink.s3.access-key = hush2
+        flink.jars = ["https://u:hush3@h/a.jar"], flink.execution.checkpointing.savepoint-dir = "s3://u:hush4@b/s" """
+    assert "hush" not in explain(engine, file_job(FIELDS, "", env)).stdout
+
+
+def test_a_secret_is_hidden_in_a_pattern(engine):
+    job = file_job(FIELDS, sql("select id from t where s like '${api_token}%'"))
+    assert "hush" not in explain(engine, job, "-i", "api_token=hush_1.and+more").stdout
+
+
+def test_properties_that_have_no_effect_here_have_none_there(engine):
+    options = "format = raw, consumer.group = mine, kafka.config { group.id = other, enable.auto.commit = true }"
+    printed = explain(engine, from_topic(options)).stdout
+    assert "'properties.group.id' = 'mine'" in printed and "other" not in printed and "auto.commit" not in printed
+
+
+def test_a_topic_without_a_schema_is_refused(engine):
+    assert "a topic without a schema" in explain(engine, from_topic("format = json"), status=2).stderr
+
+
+def test_a_condition_keeps_its_parentheses(engine):
+    job = file_job(FIELDS, sql("select id from t where id > 5 and cast(id = 1 or id = 7 as boolean)"))
+    assert "AND (`id` = 1 OR `id` = 7)" in " ".join(explain(engine, job).stdout.split())
 
 
 def test_an_option_is_never_dropped(engine):

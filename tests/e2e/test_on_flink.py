@@ -183,17 +183,17 @@ def test_streams(compare, query):
 
 
 def test_csv_is_written_and_read_alike(engine, on_flink, tmp_path):
-    (tmp_path / "in.csv").write_text('1,"a, ""b""",2.50\n2,,\n3, x ,\n')
+    (tmp_path / "in.csv").write_text('1,"a, ""b""",2.50,2.50\n2,,,80\n3, x ,,0\n')
     job = """
     source { LocalFile {
-      path = in.csv, file_format_type = csv, schema { fields { id = int, s = string, d = double } }
+      path = in.csv, file_format_type = csv, schema { fields { id = int, s = string, d = double, e = "decimal(6, 2)" } }
     } }
     sink { LocalFile { path = ${out}, file_format_type = csv } }
     """
     engine.run(job, "-i", "out=ours")
     engine.run(job, "-i", "out=flinks", *on_flink, timeout=TIMEOUT)
     ours, flinks = ([file.read_text() for file in (tmp_path / name).glob("[!._]*")] for name in ("ours", "flinks"))
-    assert flinks == ours == ['1,"a, ""b""",2.5\n2,,\n3, x ,\n']
+    assert flinks == ours == ['1,"a, ""b""",2.5,2.5\n2,,,80\n3, x ,,0\n']
 
 
 def test_a_failure_has_its_cause(engine, on_flink, tmp_path):
