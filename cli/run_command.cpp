@@ -147,7 +147,11 @@ ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, 
       continue;
     }
     if (outcome.finished) watch.monitor()->SetPhase(JobStatus::Phase::kFinished);
-    const bool allowed = job.started() ? resumes_safely : retries_start;
+    const bool is_done = job.has_finished_its_work();
+    if (is_done && outcome.status != kSuccess) {
+      LogWarning("all rows are committed; the next run may start afresh, and write them again");
+    }
+    const bool allowed = job.started() ? resumes_safely && !is_done : retries_start;
     if (outcome.made_progress) retry = 0;
     const bool again = outcome.may_pass && allowed && !stop.stop_requested() && retry < limit;
     if (again) {

@@ -79,7 +79,14 @@ std::shared_ptr<remote::Store> StoreOf(const std::string& path, const FileOption
 }
 
 std::string ResolvedFolder(const std::string& path) {
-  if (remote::IsRemote(path)) return remote::NormalUrl({path}) + '/';
+  if (remote::IsRemote(path)) {
+    const std::string normal = remote::NormalUrl({path}) + '/';
+    const remote::Url url(normal);
+    // One name node has several schemes and ports.
+    const bool is_hdfs = remote::ServiceOf(path) == remote::Service::kHdfs;
+    return is_hdfs ? fmt::format("hdfs://{}{}", url.authority.substr(0, url.authority.rfind(':')), url.path)
+                   : std::string(normal);
+  }
   std::error_code ignored;
   return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored) / "";
 }

@@ -117,7 +117,10 @@ void Committer::Expect(Member member, Epoch marker) { members_[member].marker = 
 void Committer::SetMarker(Member member, Epoch marker) {
   State& state = members_[member];
   Persist(state, [&] {
-    if (!state.claimed) ReadMarker(state);
+    if (const std::optional<Epoch> found = state.claimed ? std::nullopt : ReadMarker(state);
+        found && found != marker && found != state.marker) {
+      throw RunError("another process of this job has committed to the target meanwhile");
+    }
     session_->SetMarker(state.participant.key, marker);
   });
   state.marker = marker;

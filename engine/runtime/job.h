@@ -47,6 +47,8 @@ class Job {
   int64_t checkpoints_completed() const { return coordinator_ ? coordinator_->checkpoints_completed() : 0; }
   /// Whether all sources and sinks were opened. Call it after Run.
   bool started() const { return coordinator_ != nullptr; }
+  /// Whether it has begun to void its checkpoint, so that another run may start afresh. Call it after Run.
+  bool has_finished_its_work() const { return metadata_.finished; }
 
  private:
   void FailOnError(const std::function<void()>& work);

@@ -8,7 +8,7 @@ import pytest
 
 from support import FaultyEngine, wait_until, write_json_lines
 from support.faults import stop_at
-from support.http_proxy import CLAIM_SUCCESS, DROP, LOSE_REPLY, PASS, HttpProxy, failing_once
+from support.http_proxy import BUSY, CLAIM_SUCCESS, DROP, LOSE_REPLY, PASS, HttpProxy, failing_once
 from support.jdbc import jdbc_sink
 from support.stores import NO_CLOUD
 from support.waiting import DEFAULT_TIMEOUT
@@ -217,6 +217,47 @@ def test_after_an_outage_a_process_takes_over_from_itself(stream, machine, clean
     stream.wait_for_all(process)
     assert "corrupt" not in process.terminate().stderr
     stream.assert_exact()
+
+
+def test_a_process_that_was_cut_off_does_not_take_the_job_back(stream, machine, cleanup):
+    link = cleanup(HttpProxy(stream.store.address))
+    stream.produce(200)
+    text = stream.job(via=link.address, max_retries=1)
+    first = machine().start(
+        text.replace("job.retry.times = 0", "job.retry.times = 1000, job.retry.interval.seconds = 0")
+    )
+    stream.wait_for_all(first)
+    link.decide = lambda method, target: DROP
+    first.wait_for_log("restarting from the checkpoint")
+    stream.produce(200)
+    second = machine().start(stream.job())
+    stream.wait_for_all(second)
+    second.terminate()
+    link.decide = lambda method, target: PASS
+    assert "since this one held it" in first.wait(status=1).stderr
+    stream.assert_exact()
+
+
+def test_an_outage_at_the_end_of_a_batch_job_repeats_no_row(engine, s3, cleanup):
+    link = cleanup(HttpProxy(s3.address))
+    env = "checkpoint.interval = 60000, job.retry.times = 3, job.retry.interval.seconds = 0"
+    job = copying_job(engine, s3, [{"id": 1}], env, via=link.address, max_retries=0, lease="1 hour")
+    job = job.replace("STREAMING", "BATCH")
+
+    def writes(requests):
+        return sum(method == "PUT" and "/index/" in target for method, target in requests)
+
+    engine.run(job)
+    link.requests.clear()
+    engine.run(job)
+    voiding = writes(link.requests) - 1  # The last one lets the lease go.
+    link.requests.clear()
+    faults = iter([BUSY])
+    link.decide = lambda method, target: (
+        next(faults, PASS) if method == "GET" and writes(link.requests) == voiding else PASS
+    )
+    assert "all rows are committed" in engine.run(job, status=1).stderr
+    assert s3.rows("out") == [{"id": 1}] * 3
 
 
 def copying_job(engine, store, rows, env="", **storage):

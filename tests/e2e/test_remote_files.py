@@ -231,6 +231,19 @@ def test_a_test_case_stands_in_for_the_store(engine, cleanup, closed_address):
     assert link.requests == []
 
 
+def test_a_line_break_in_a_key_is_refused(engine, closed_address):
+    sink = f'S3File {{ bucket = b, path = out, fs.s3a.endpoint = "http://{closed_address}" }}'
+    env = NO_CLOUD | {"AWS_ACCESS_KEY_ID": "id\n", "AWS_SECRET_ACCESS_KEY": "key"}
+    assert "holds a line break" in engine.run(job(from_disk(engine, ROWS), sink), env=env, status=2).stderr
+
+
+def test_a_save_mode_knows_the_input_by_another_scheme(engine, closed_address):
+    options = "file_format_type = raw, parse_partition_from_path = false"
+    source = f'LocalFile {{ path = "webhdfs://{closed_address}/d/in", {options} }}'
+    sink = f'LocalFile {{ path = "hdfs://{closed_address}/d", data_save_mode = DROP_DATA }}'
+    assert "the job's input" in engine.run(job(source, sink), "--check", status=2).stderr
+
+
 def test_without_keys_nothing_is_asked(engine, cleanup, closed_address):
     link = cleanup(HttpProxy(closed_address))
     sink = f'S3File {{ bucket = b, path = out, fs.s3a.endpoint = "http://{link.address}" }}'

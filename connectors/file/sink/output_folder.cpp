@@ -150,7 +150,7 @@ void OutputFolder::DropStaged() const {
 }
 
 /// Call it between a listing and the removal of what was listed. A process that has lost the job's checkpoint to
-/// another then removes none of that one's files.
+/// another before the call then removes none of that one's files.
 void OutputFolder::ConfirmLease() const {
   if (remote::IsRemote(spool_)) checkpoint_files_.SyncFolder(spool_);
 }

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <vector>
+
 #include <utility>
 
 #include "connectors/kafka/group/member.h"
@@ -42,6 +45,7 @@ class SharedTopic final : public SharedSession {
       member_->ProveMembership();  // One that has dropped out would fence the rightful owner.
       TakeOver(note.substr(kNoteLead.size()));
     }
+    splits_ = {share.splits.begin(), share.splits.end()};
     producer_ = TakeOver(id_);
     return member_->ClaimForTransactions(share, settings_.transaction_timeout + kStepTimeout);
   }
@@ -55,16 +59,23 @@ class SharedTopic final : public SharedSession {
 
   void Commit(const Offsets& offsets) override {
     Begin();
-    const auto list = ToList(ByPartition(offsets), std::string(kNoteLead) + id_);
-    if (!producer_->SendOffsets(*list, member_->ProveMembership().get())) {
-      throw ShareLost("the consumer group was rebalanced, and has refused this process's offsets");
-    }
+    // The start of another's partition names no id, or its owner would fence this process.
+    Offsets own;
+    Offsets others;
+    for (const auto& split : offsets) (std::ranges::count(splits_, split.first) > 0 ? own : others).insert(split);
+    if (!others.empty()) SendOffsets(others, "");
+    if (others.empty() || !own.empty()) SendOffsets(own, std::string(kNoteLead) + id_);
     Pass(CrashPoint::kCommitDue);
     producer_->Commit();
     in_transaction_ = false;
   }
 
  private:
+  void SendOffsets(const Offsets& offsets, const std::string& note) {
+    if (producer_->SendOffsets(*ToList(ByPartition(offsets), note), member_->ProveMembership().get())) return;
+    throw ShareLost("the consumer group was rebalanced, and has refused this process's offsets");
+  }
+
   std::unique_ptr<Producer> TakeOver(const std::string& id) const {
     const Timeout timeout = settings_.transaction_timeout;
     auto producer =
@@ -86,6 +97,7 @@ class SharedTopic final : public SharedSession {
   const size_t buffer_bytes_;
   StepContext& context_;
   GroupMember* member_ = nullptr;
+  std::vector<std::string> splits_;
   std::unique_ptr<Producer> producer_;
   bool in_transaction_ = false;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -48,7 +49,8 @@ class LeasedFolder final : public FileSystem {
   const IndexLog log_;
   const std::string holder_;
   const std::chrono::milliseconds lease_;
-  std::mutex mutex_;  // Guards the next two.
+  std::atomic<int64_t> term_ = 0;  // Of the last lease. Whoever has held the folder since may have finished the job.
+  std::mutex mutex_;               // Guards the next two.
   std::weak_ptr<HeldFiles> held_;
   FolderIndex seen_;
 };

@@ -76,7 +76,7 @@ void Sign(const S3Settings& settings, const S3Request& request, const Url& url, 
   const XmlElement error = ParseXml(response.body).value_or(XmlElement());
   const std::string code = error.TextOf("Code");
   std::string cause = fmt::format("S3 answers {}", response.status);
-  if (!code.empty()) cause += MaskSecrets(fmt::format(", {:.64}: {:.300}", code, error.TextOf("Message")));
+  if (!code.empty()) cause += fmt::format(", {:.64}: {:.300}", MaskSecrets(code), MaskSecrets(error.TextOf("Message")));
   if (response.may_pass() || response.ok() || code == "RequestTimeout" || code == "ConditionalRequestConflict" ||
       code == "OperationAborted") {
     throw PassingError(cause);

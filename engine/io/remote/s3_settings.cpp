@@ -86,6 +86,10 @@ void ChooseKeys(const StoreOptions& options, S3Settings& settings) {
   settings.session_token = in_job ? options.session_token : Secret(FromEnvironment({"AWS_SESSION_TOKEN"}));
   RememberSecret(settings.secret_key.Reveal());
   RememberSecret(settings.session_token.Reveal());
+  for (const Secret* key : {&settings.access_key, &settings.secret_key, &settings.session_token}) {
+    if (std::ranges::none_of(key->Reveal(), absl::ascii_iscntrl)) continue;
+    throw JobError("a key or the token for S3 holds a line break or another control character; remove that");
+  }
 }
 
 /// The region in a name such as s3.eu-west-1.amazonaws.com or s3-eu-west-1.amazonaws.com, or else "".
