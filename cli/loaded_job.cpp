@@ -85,8 +85,10 @@ Plan LoadedJob::NewPlan(bool of_replay) {
 Plan LoadedJob::NewPlan(const Registry& plugins) { return PlanBy(Afresh(plugins)); }
 
 Plan LoadedJob::NewPlanToRun(const std::stop_token& stop) {
-  const StudySettings study{
-      .files = checkpoint::MountedFiles(), .precedes_stream = spec_.env.mode == JobMode::kStreaming, .stop = stop};
+  const StudySettings study{.files = checkpoint::MountedFiles(),
+                            .precedes_stream = spec_.env.mode == JobMode::kStreaming,
+                            .stop = stop,
+                            .is_logged = true};
   return PlanBy(Resuming(), &study);
 }
 

@@ -71,7 +71,9 @@ class Study {
     }
     dataflow_ = std::make_unique<Dataflow>(run_, std::map<size_t, Routing>(), kQueueBytes);
     dataflow_->Start();
-    LogInfo("reading the input, to learn the columns of {}", run_.plan.steps[run_.plan.unlearnt.front()].label);
+    if (settings_.is_logged) {
+      LogInfo("reading the input, to learn the columns of {}", run_.plan.steps[run_.plan.unlearnt.front()].label);
+    }
     for (Barrier barrier; !barrier.last;) {
       const bool finished =
           run_.control.WaitForFinish(dataflow_->heads(), settings_.stop, Clock::now() + kLookInterval);

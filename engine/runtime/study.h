@@ -17,6 +17,7 @@ struct StudySettings {
   bool precedes_stream = false;
   std::optional<int64_t> most_records;  // About as many are enough.
   std::stop_token stop;
+  bool is_logged = false;
 };
 
 /// Plans a job, which is the given one or a part of it, with the lessons so far.

@@ -15,8 +15,12 @@ BEHIND_A_NETWORK = [name for name in SINKS if name.startswith(("mysql", "mariadb
 BATCH = "job.mode = BATCH"
 
 
+def case(value, name):
+    return pytest.param(value, id=name, marks=[pytest.mark.slow] if name == "hdfs" else [])
+
+
 def each(names):
-    return pytest.mark.parametrize("trial", [[name] for name in names], ids=names, indirect=True)
+    return pytest.mark.parametrize("trial", [case([name], name) for name in names], indirect=True)
 
 
 def together(*names):
@@ -34,7 +38,7 @@ def test_every_built_in_sink_has_an_adapter():
     assert set(built_in) == {adapter.plugin for adapter, _, _ in SINKS.values()} | {"Assert", "Blackhole"}
 
 
-@pytest.mark.parametrize("name", SINKS)
+@pytest.mark.parametrize("name", [case(name, name) for name in SINKS])
 def test_a_batch_job_prints_its_guarantee_and_stores_the_values_unaltered(request, engine, name):
     sink = make_sink(request, name)
     fields = ", ".join(f"{column} = {type_}" for column, type_ in FIELDS.items())

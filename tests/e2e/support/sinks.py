@@ -62,6 +62,23 @@ class FileSink(Sink):
         return [Row(**fields) for fields in read_json_lines(self.folder)]
 
 
+class S3Sink(Sink):
+    plugin = "S3File"
+
+    def __init__(self, store):
+        self.store = store
+
+    def block(self):
+        return self.store.block("out", file_format_type="json", batch_size=200)
+
+    def rows(self, runs):
+        return [Row(**fields) for fields in self.store.rows("out")]
+
+
+class HdfsSink(S3Sink):
+    plugin = "HdfsFile"
+
+
 class ConsoleSink(Sink):
     plugin = "Console"
     promise = "at least once"
@@ -177,6 +194,8 @@ SINKS = {
     name: maker
     for name, *maker in [
         ("file", FileSink, "tmp_path", {}),
+        ("s3", S3Sink, "s3", {}),
+        ("hdfs", HdfsSink, "hdfs", {}),
         ("console", ConsoleSink, None, {}),
         *_jdbc_makers(),
         ("kafka-once", KafkaSink, "kafka", {"exactly_once": True}),
