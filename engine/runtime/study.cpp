@@ -80,7 +80,7 @@ class Study {
       if (settings_.stop.stop_requested()) return false;
       barrier = {barrier.epoch + 1, finished};
       Collect(barrier);
-      if (HasSeenEnough()) break;
+      if (HasSeenEnough() || run_.control.outdated()) break;  // A source that needs a new plan reads no further.
     }
     for (const auto& [step, learner] : learners_) lessons[run_.plan.steps[step].name] = learner->lesson();
     return true;
