@@ -13,6 +13,7 @@
 
 #include "config/node.h"
 #include "engine/data/text.h"
+#include "interop/seatunnel1/connector_options.h"
 #include "interop/seatunnel1/plugin_block.h"
 #include "transforms/sql/parser/printer.h"
 
@@ -20,7 +21,6 @@ namespace etl::seatunnel1 {
 
 inline constexpr std::string_view kRoot = "__root__";
 inline constexpr std::string_view kMetadata = "__metadata__";
-inline constexpr std::string_view kRawMessage = "raw_message";
 
 /// Reads the field, or the nested one that its dots lead to.
 inline std::string FieldSql(const Node& name) {
@@ -47,6 +47,6 @@ inline std::optional<Node> TakeNestingTarget(PluginBlock& filter) {
   return target.text() == kRoot ? std::nullopt : std::optional(RequireNewName(target));
 }
 
-inline Node TakeSourceField(PluginBlock& filter) { return filter.Take("source_field", std::string(kRawMessage)); }
+inline Node TakeSourceField(PluginBlock& filter) { return filter.Take("source_field", kMessageField); }
 
 }  // namespace etl::seatunnel1

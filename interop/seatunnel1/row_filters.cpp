@@ -155,7 +155,7 @@ Block Split(PluginBlock& filter) {
   Block split = Compute(filter).Set("if_present", source).Set("columns", columns);
   // Watching for a null costs a batch job a pass over its input, and a message is never one.
   const std::optional<Node> tag = filter.Take("tag_on_failure");
-  if (!tag && source.text() == kRawMessage) return split;
+  if (!tag && source.text() == kMessageField) return split;
   const std::string name = tag ? RequireNewName(*tag).text() : "_tag";
   return split.Set("tags", Block(filter.where()).Set(name, fmt::format("if({} is null, 'split', null)", field)));
 }
@@ -176,7 +176,7 @@ Block Json(PluginBlock& filter) {
   const std::optional<Node> target = TakeNestingTarget(filter);
   Block json("Json", filter.where());
   json.Set("source_field", source).SetIfGiven("target_field", target).Set("bad_json", "keep");
-  if (!target && source.text() == kRawMessage) json.SetFlag("replace_row", true);
+  if (!target && source.text() == kMessageField) json.SetFlag("replace_row", true);
   const std::string folder = filter.Take("schema_dir", "plugins/json/files/schemas").text();
   const Node file = filter.Take("schema_file", "");
   return TrimBlanks(file.text()).empty() ? json : json.Set("sample", ReadSample(file, folder));
