@@ -158,6 +158,7 @@ class OffsetSession final : public SharedSession {
   void Flush() override { session().Flush(); }
 
   void Commit(const Offsets& offsets) override {
+    RefuseShiftedKeys();
     Offsets moved;
     Offsets added;
     for (const auto& entry : offsets) (claimed_.contains(entry.first) ? moved : added).insert(entry);
@@ -174,6 +175,16 @@ class OffsetSession final : public SharedSession {
   }
 
  private:
+  /// The partition's next owner would not know the newcomer from the row that it has replaced, and delete it.
+  void RefuseShiftedKeys() const {
+    const auto& changes = target_.path().changes;
+    if (!changes || !changes->newcomers().AreNeeded()) return;
+    throw RunError(
+        "an update has moved a row onto a key that another row still had. With share_partitions, a rebalance could "
+        "lose such a row, so the rows since the last checkpoint are not committed; go on in one process, with "
+        "start_mode = group_offsets");
+  }
+
   DatabaseSession& session() {
     if (!session_) session_ = std::make_unique<DatabaseSession>(endpoint_, owner_, /*neighbours=*/nullptr);
     return *session_;

@@ -74,6 +74,11 @@ void Newcomers::Save() {
   unsaved_ = false;
 }
 
+bool Newcomers::AreNeeded() {
+  const std::scoped_lock lock(mutex_);
+  return keys_move_ && !(recent_.empty() && earlier_.empty());
+}
+
 void Newcomers::Note(const Change& change, int64_t position, bool displaces) {
   const std::scoped_lock lock(mutex_);
   if (!displaces && recent_.empty() && earlier_.empty()) return;

@@ -24,6 +24,8 @@ class Newcomers {
   void Load(const SinkRun& run, std::string_view statement);
   /// Durably, if the job has checkpoints. Must come between an epoch's last change and its decision.
   void Save();
+  /// Whether a later change may need what is known here.
+  bool AreNeeded();
 
   /// The change is stored. `displaces` says whether it is such a row.
   void Note(const Change& change, int64_t position, bool displaces);

@@ -46,6 +46,7 @@ void GroupRun::Begin(const std::stop_token& stop) {
     failure ? control.Fail(failure) : control.NoteOutdated();
   });
   if (!share_.splits.empty() && AwaitLeader(stop)) stored_ = ClaimOffsets();
+  if (sink_store_ != nullptr && !stored_.empty()) WarnIfGroupIsAhead();
   run_.manifest.positions[source_.name] = member_.ToPositions(stored_);
 
   const auto describe = [](std::string* text, const auto& split) {
@@ -81,6 +82,17 @@ Offsets GroupRun::ClaimOffsets() {
   store_.Commit(offsets);
   std::erase_if(offsets, [&](const auto& split) { return std::ranges::count(share_.splits, split.first) == 0; });
   return offsets;
+}
+
+/// The group's offsets only follow the sink's, so somebody else has moved one of the two.
+void GroupRun::WarnIfGroupIsAhead() {
+  for (const auto& [split, in_group] : member_.Claim(share_)) {
+    if (in_group <= stored_.at(split)) continue;
+    LogWarning(
+        "the consumer group {} is at {} in {}, but the sink has stored {}, which outranks it; if the job has run "
+        "otherwise meanwhile, it writes the rows between them again",
+        share_.group, in_group, split, stored_.at(split));
+  }
 }
 
 void GroupRun::Commit(bool last) {

@@ -28,6 +28,7 @@ class GroupRun {
  private:
   bool AwaitLeader(const std::stop_token& stop);
   Offsets ClaimOffsets();
+  void WarnIfGroupIsAhead();
 
   RunState& run_;
   const PlanStep& source_;

@@ -2,12 +2,15 @@
 
 import random
 
+import confluent_kafka
 import pytest
 
 from support import write_json_lines
 from support.faults import stop_at
 from support.groups import PARTITIONS, KeylessTable, Load, Topic, finish, share_of, shared_job, wait_for_balance
-from support.kafka_sink import kafka_sink
+from support.jdbc import jdbc_sink
+from support.kafka_sink import kafka_sink, proxy_to
+from support.waiting import DEFAULT_TIMEOUT
 
 pytestmark = pytest.mark.threaded
 
@@ -106,6 +109,104 @@ def test_changes_keep_their_order_when_their_partition_moves(engine, kafka, topi
     change("c", range(20))
     engine.wait_until(lambda: kafka.committed_offsets(topic, topic) == kafka.end_offsets(topic), "all changes")
     finish(engine, [first, second], target, [*range(20), *range(40, 60)])
+
+
+def test_a_row_that_moves_onto_a_taken_key_stops_the_job_and_one_process_goes_on(engine, kafka, topic, target):
+    def move(old, new):
+        change = {"type": "UPDATE", "old": [{"id": old}], "data": [{"id": new, "was": old}]}
+        kafka.produce(topic, [change], partition=0)
+
+    def job(sink, start):
+        text = shared_job(kafka.bootstrap, topic, sink, source=f"format = canal_json, start_mode = {start}")
+        return text.replace("id = int", "id = int, was = int")
+
+    def wait_for(rows):
+        database = target.database
+        engine.wait_until(lambda: target.ids() and database.rows(target.table) == rows, f"the rows {rows}")
+
+    kafka.produce(topic, [{"type": "INSERT", "data": [{"id": 1, "was": 1}, {"id": 3, "was": 3}]}], partition=0)
+    process = engine.start(job(target.sink(primary_keys=["id"]), "earliest"))
+    move(3, 2)
+    wait_for([(1, 1), (2, 3)])
+    move(1, 2)
+    assert "moved a row onto a key that another row still had" in process.wait(1).stderr
+    wait_for([(1, 1), (2, 3)])
+
+    kafka.produce(topic, [{"type": "UPDATE", "old": [{"id": 2}], "data": [{"id": 3, "was": 3}]}], partition=0)
+    alone = job(jdbc_sink(target.database, target.table, primary_keys=["id"]), "group_offsets")
+    engine.start(alone.replace("share_partitions = true", "share_partitions = false"))
+    wait_for([(2, 1), (3, 3)])
+
+
+@pytest.mark.parametrize("target", [slow("postgres"), slow("topic")], indirect=True)
+def test_a_process_that_is_cut_off_from_kafka_loses_its_share_and_joins_again(engine, kafka, cleanup, topic, target):
+    link = cleanup(proxy_to(kafka))
+    job = shared_job(kafka.bootstrap, topic, target.sink())
+    load = cleanup(Load(kafka, topic))
+    near = engine.start(job)
+    far = engine.start(job.replace(kafka.bootstrap, link.reroute(kafka.bootstrap)), file="far.conf")
+    wait_for_balance(engine, [near, far])
+    link.stall()
+    wait_for_balance(engine, [near])
+    link.resume()
+    wait_for_balance(engine, [near, far])
+    finish(engine, [near, far], target, load.close())
+
+
+@pytest.mark.parametrize("target", ["topic"], indirect=True)
+def test_a_process_beyond_the_partitions_stands_by_and_calls_udfs_once_it_gets_one(engine, kafka, target):
+    topic = kafka.create_topic(1)
+    query = """Sql { query = "select cast(qdmx(m, 'id') as int) as id from stream" }"""
+    job = engine.folder / "job.conf"
+    text = shared_job(kafka.bootstrap, topic, target.sink(), transform=query)
+    job.write_text(text.replace("id = int", 'm { data = "map<string, string>" }'))
+    first = engine.start(job)
+    kafka.produce(topic, [{"m": {"data": {"ID": "1"}}}])
+    engine.wait_until(target.ids, "the first row")
+    second = engine.start(job)
+    second.wait_for_log("is running")
+    assert share_of(second) == []
+    first.terminate()
+    kafka.produce(topic, [{"m": {"data": {"ID": "2"}}}])
+    finish(engine, [second], target, [1, 2])
+
+
+@pytest.mark.parametrize("target", ["topic"], indirect=True)
+def test_the_start_of_another_members_partition_names_no_transaction_to_fence(engine, kafka, cleanup, target):
+    ours, theirs = sorted(kafka.create_topic(1) for _ in range(2))
+    settings = {"group.id": ours, "partition.assignment.strategy": "cooperative-sticky", "heartbeat.interval.ms": 100}
+    member = cleanup(confluent_kafka.Consumer({"bootstrap.servers": kafka.bootstrap, **settings}))
+    member.subscribe([theirs])
+    engine.wait_until(lambda: member.poll(0) or member.assignment(), "the other member's partition")
+    leader = engine.start(shared_job(kafka.bootstrap, f"{ours},{theirs}", target.sink(), group=ours))
+    engine.wait_until(lambda: member.poll(0) or share_of(leader) == [f"{ours}-0"], "the leader's partition")
+
+    starts = member.committed([confluent_kafka.TopicPartition(name, 0) for name in (ours, theirs)], DEFAULT_TIMEOUT)
+    assert [(start.offset, (start.metadata or "")[:12]) for start in starts] == [(0, "etl-engine 1"), (0, "")]
+
+
+@pytest.mark.parametrize("target", ["topic"], indirect=True)
+def test_an_exactly_once_topic_in_another_cluster_is_refused_before_any_row(engine, target):
+    other_cluster = confluent_kafka.Producer({"test.mock.num.brokers": 1})
+    other_cluster.produce("orders", '{"id": 1}')
+    assert other_cluster.flush(DEFAULT_TIMEOUT) == 0
+    (broker,) = other_cluster.list_topics("orders", DEFAULT_TIMEOUT).brokers.values()
+    log = engine.run(shared_job(f"{broker.host}:{broker.port}", "orders", target.sink()), status=1).stderr
+    assert "must write to the cluster that the job reads" in log
+    assert "0 rows read" in log
+
+
+def test_a_group_that_is_ahead_of_the_table_is_reported(engine, kafka, topic, target):
+    job = shared_job(kafka.bootstrap, topic, target.sink())
+    kafka.produce(topic, records(range(5)), partition=0)
+    first = engine.start(job)
+    finish(engine, [first], target, range(5))
+    assert "outranks" not in first.stderr
+    kafka.produce(topic, records(range(5, 8)), partition=0)
+    kafka.commit_offsets(topic, topic, {0: 8})
+    second = engine.start(job)
+    finish(engine, [second], target, range(8))
+    assert f"is at 8 in {topic}-0, but the sink has stored 5, which outranks it" in second.stderr
 
 
 def test_the_brokers_refuse_a_former_member_whose_transaction_nobody_has_ended(faulty, kafka, topic):
