@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# flink-cluster.sh LIB REST_PORT: runs the processes of a cluster by the config.yaml in the working directory, and ends
-# them all when one ends or on SIGTERM.
+# flink-cluster.sh CLASS_PATH REST_PORT: runs the processes of a cluster by the config.yaml in the working directory,
+# and ends them all when one ends or on SIGTERM.
 set -euo pipefail
 export FLINK_CONF_DIR=$PWD
 
 # The quick compiler and the serial collector leave the cores to the program under test.
 java=(java -Xmx768m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Djava.net.preferIPv4Stack=true
-  -Djava.io.tmpdir="$PWD" -Dlog4j.configurationFile="$PWD/log4j2.properties" -cp "$1/*")
+  -Djava.io.tmpdir="$PWD" -Dlog4j.configurationFile="$PWD/log4j2.properties" -cp "$1")
 for package in lang net io nio util util.concurrent util.concurrent.atomic util.concurrent.locks time text; do
   java+=("--add-opens=java.base/java.$package=ALL-UNNAMED")
 done

@@ -3,18 +3,21 @@
 
 FLINK_VERSION=2.2.1
 FLINK_POM=$ROOT/scripts/services/flink-pom.xml
-FLINK_HOME=$CACHE/flink-$FLINK_VERSION-$(digest "$FLINK_POM")
+FLINK_CDC_POM=$ROOT/scripts/services/flink-cdc-pom.xml
+FLINK_HOME=$CACHE/flink-$FLINK_VERSION-$(digest <(cat "$FLINK_POM" "$FLINK_CDC_POM"))
 
-install_flink() { install_packages broker && use_python_tools && fill_cache "$FLINK_HOME" download_flink; }
+install_flink() { install_packages flink && use_python_tools && fill_cache "$FLINK_HOME" download_flink; }
 
 download_flink() {
   say "downloading Flink"
   pip install --quiet --no-deps --target "$FLINK_HOME" "apache-flink-libraries==$FLINK_VERSION" &&
-    download_jars "$FLINK_POM" "$FLINK_HOME/pyflink/lib" -DexcludeTransitive=true
+    download_jars "$FLINK_POM" "$FLINK_HOME/pyflink/lib" -DexcludeTransitive=true &&
+    download_jars "$FLINK_CDC_POM" "$FLINK_HOME/cdc" -DincludeScope=runtime \
+      -DexcludeGroupIds=mysql,org.slf4j,ch.qos.reload4j
 }
 
 start_flink() {
-  local folder=$1 port=$((18081 + PORT_OFFSET))
+  local folder=$1 port=$((18081 + PORT_OFFSET)) jars classes
   (umask 022 && install_flink)
   cat >"$folder/config.yaml" <<END
 jobmanager.rpc.address: 127.0.0.1
@@ -58,6 +61,10 @@ appender.out.layout.pattern = %d %p %c{1} %m%n
 rootLogger.level = WARN
 rootLogger.appenderRef.out.ref = out
 END
-  launch "$folder" TERM "Flink is ready" bash "$ROOT/scripts/services/flink-cluster.sh" "$FLINK_HOME/pyflink/lib" "$port"
-  exports FLINK_GATEWAY="http://127.0.0.1:$((port + 2))" FLINK_REST="http://127.0.0.1:$port" >"$folder/env"
+  # Flink CDC replaces some classes of Debezium, so its jars come before the others.
+  jars=("$FLINK_HOME/pyflink/lib/*" "$FLINK_HOME"/cdc/flink-connector-*.jar "$FLINK_HOME/cdc/*")
+  classes=$(IFS=: && echo "${jars[*]}")
+  launch "$folder" TERM "Flink is ready" bash "$ROOT/scripts/services/flink-cluster.sh" "$classes" "$port"
+  exports FLINK_GATEWAY="http://127.0.0.1:$((port + 2))" FLINK_REST="http://127.0.0.1:$port" \
+    FLINK_LIB="$FLINK_HOME/pyflink/lib" >"$folder/env"
 }

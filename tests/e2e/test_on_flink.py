@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import pytest
 
-from support import read_json_lines, write_json_lines
-from support.flink import FlinkJobs, file_job, sql
+from support import ROOT, read_json_lines, write_json_lines
+from support.flink import FlinkJobs, build_jar, file_job, sql
 from support.kafka_sink import read_records
 
 pytestmark = pytest.mark.slow
@@ -196,6 +196,18 @@ def test_csv_is_written_and_read_alike(engine, on_flink, tmp_path):
     assert flinks == ours == ['1,"a, ""b""",2.5,2.5\n2,,,80\n3, x ,,0\n']
 
 
+def test_a_java_class_stands_for_a_udf(engine, on_flink, tmp_path):
+    write_json_lines(tmp_path / "in.json", [{"r": {"m": m}} for m in ({"Key": "v"}, {"key": None}, {"x": "y"}, None)])
+    job = file_job('r { m = "map<string, string>" }', sql("select qdmx(r, 'KEY') || '!' as x, qdmx(r, 'x') y from t"))
+    jar = build_jar(ROOT / "tests/e2e/data/Qdmx.java", tmp_path)
+    engine.run(job, "-i", "out=ours")
+    engine.run(job, "-i", "out=flinks", *on_flink, "--java-udf", "qdmx=Qdmx", "--jar", jar, timeout=TIMEOUT)
+    want = [{"x": "v!", "y": None}, {"x": "!", "y": None}, {"x": "!", "y": "y"}, {"x": "!", "y": None}]
+    assert read_json_lines(tmp_path / "flinks") == read_json_lines(tmp_path / "ours") == want
+    lost = engine.run(job, *on_flink, "--java-udf", "qdmx=Other", "--jar", jar, status=1, timeout=TIMEOUT)
+    assert "Other" in lost.stderr
+
+
 def test_a_failure_has_its_cause(engine, on_flink, tmp_path):
     write_json_lines(tmp_path / "in.json", [{"s": "seven"}])
     job = file_job("s = string", sql("select cast(s as int) as n from t"))
@@ -281,6 +293,10 @@ def test_a_topic_of_text_is_read_to_its_end(engine, on_flink, kafka):
     assert other == own
 
 
+def changes_in(kafka, topic):
+    return [(one["type"], one["data"]) for one in (json.loads(each.value()) for each in read_records(kafka, topic))]
+
+
 def test_canal_records_keep_their_kinds(engine, on_flink, kafka, tmp_path):
     ours, flinks = kafka.create_topic(1), kafka.create_topic(1)
     changes = [("INSERT", "5", None), ("UPDATE", "6", [{"n": "5"}]), ("DELETE", "6", None)]
@@ -295,12 +311,8 @@ def test_canal_records_keep_their_kinds(engine, on_flink, kafka, tmp_path):
     """
     engine.run(job, "-i", f"topic={ours}")
     engine.run(job, "-i", f"topic={flinks}", *on_flink, "--savepoint-dir", tmp_path.as_uri(), timeout=TIMEOUT)
-
-    def written(topic):
-        return [(one["type"], one["data"]) for one in (json.loads(each.value()) for each in read_records(kafka, topic))]
-
-    assert len(written(ours)) == 4
-    assert written(flinks) == written(ours)
+    assert len(changes_in(kafka, ours)) == 4
+    assert changes_in(kafka, flinks) == changes_in(kafka, ours)
 
 
 def test_a_group_that_updates_is_upserted(engine, on_flink, kafka, tmp_path):
@@ -311,3 +323,54 @@ def test_a_group_that_updates_is_upserted(engine, on_flink, kafka, tmp_path):
     want = {b'{"city":"Oslo"}': b'{"city":"Oslo","n":5}', b'{"city":"Lima"}': b'{"city":"Lima","n":2}'}
     run.wait_until(lambda: {one.key(): one.value() for one in read_records(kafka, target)} == want, "the sums", TIMEOUT)
     assert "has stopped" in run.terminate(timeout=TIMEOUT).stderr
+
+
+def test_an_inlong_group_captures_mysql(engine, on_flink, mysql, kafka, tmp_path):
+    members = mysql.create_table("nick VARCHAR(9) PRIMARY KEY, age INT, unused INT")
+    mysql.execute(f"INSERT INTO {members} VALUES ('Ada', 24, 0), ('Bo', 17, 0), ('Cy', 25, 0)")
+    values = {"port": mysql.port, "user": mysql.user, "password": mysql.password, "database": mysql.name}
+    values |= {"table": members, "brokers": kafka.bootstrap}
+    group = (ROOT / "examples/inlong/group.json", *(f"-i{key}={value}" for key, value in values.items()))
+    ours, flinks = kafka.create_topic(1), kafka.create_topic(1)
+    here = engine.start(*group, f"-itopic={ours}")
+    there = engine.start(*group, f"-itopic={flinks}", *on_flink, "--savepoint-dir", (tmp_path / "saved").as_uri())
+
+    def both_write(count):
+        here.wait_until(lambda: len(changes_in(kafka, ours)) >= count, "our changes")
+        there.wait_until(lambda: len(changes_in(kafka, flinks)) >= count, "Flink's changes", TIMEOUT)
+
+    both_write(1)
+    mysql.execute(f"UPDATE {members} SET age = age + 1")
+    mysql.execute(f"DELETE FROM {members} WHERE nick = 'Bo'")
+    both_write(4)
+    here.terminate()
+    assert "has stopped" in there.terminate(timeout=TIMEOUT).stderr
+    ada, bo = [{"nick": "Ada", "age": 24}], [{"nick": "Bo", "age": 18}]
+    want = [("INSERT", ada), ("DELETE", ada), ("INSERT", bo), ("DELETE", bo)]
+    assert changes_in(kafka, flinks) == changes_in(kafka, ours) == want
+
+
+def test_captured_values_are_alike(engine, on_flink, mysql, kafka, tmp_path):
+    table = mysql.create_table(
+        """id INT PRIMARY KEY, ok TINYINT(1), small TINYINT UNSIGNED, big BIGINT UNSIGNED, f FLOAT, m DECIMAL(9, 2),
+           s TEXT, b VARBINARY(4), day DATE, at DATETIME(6), stamp TIMESTAMP(3) NULL, e ENUM('a', 'b'), y YEAR"""
+    )
+    row = """1, 200, 18446744073709551615, 1.1, 2.50, 'é😀', X'00FF', '1969-12-31', '1969-12-31 23:59:59.123456',
+             '2024-03-01 10:00:00.5', 'b', 2024"""
+    mysql.execute(f"INSERT INTO {table} VALUES (1, {row})")
+    job = f"""
+    env {{ job.mode = STREAMING, checkpoint.interval = 500 }}
+    source {{ MySQL-CDC {{
+      url = "jdbc:mysql://127.0.0.1:{mysql.port}", username = {mysql.user}, password = "{mysql.password}"
+      table-names = ["{mysql.name}.{table}"]
+    }} }}
+    sink {{ Kafka {{ bootstrap.servers = "{kafka.bootstrap}", topic = ${{topic}}, format = canal_json }} }}
+    """
+    ours, flinks = kafka.create_topic(1), kafka.create_topic(1)
+    here = engine.start(job, f"-itopic={ours}")
+    there = engine.start(job, f"-itopic={flinks}", *on_flink, "--savepoint-dir", (tmp_path / "saved").as_uri())
+    for count in (1, 2):  # From the snapshot, and then from the binlog.
+        here.wait_until(lambda count=count: len(changes_in(kafka, ours)) >= count, "our rows")
+        there.wait_until(lambda count=count: len(changes_in(kafka, flinks)) >= count, "Flink's rows", TIMEOUT)
+        mysql.execute(f"INSERT IGNORE INTO {table} VALUES (2, {row})")
+    assert changes_in(kafka, flinks) == changes_in(kafka, ours)

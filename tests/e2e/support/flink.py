@@ -47,6 +47,14 @@ class FlinkJobs:
             return json.load(answer)
 
 
+def build_jar(source, folder):
+    """Compiles a Java file against Flink, and gives the URI of its jar."""
+    classes, jar = folder / "classes", folder / "udfs.jar"
+    subprocess.run(["javac", "-proc:none", "-cp", _addresses()["FLINK_LIB"] + "/*", "-d", classes, source], check=True)
+    subprocess.run(["jar", "--create", "--file", jar, "-C", classes, "."], check=True)
+    return jar.as_uri()
+
+
 def file_job(fields, transform, env="", source_options=""):
     """Reads in.json as the table `t`, and writes to the folder that the variable `out` names."""
     return f"""
