@@ -2,31 +2,34 @@
 
 #include <fmt/core.h>
 
-#include <vector>
+#include <algorithm>
 
 namespace etl {
 
-void CheckReferenceRules(const Plan& plan) {
-  struct Feed {
-    bool reference = false;
-    bool stream = false;
-  };
+std::vector<Feed> TraceFeeds(const Plan& plan) {
   std::vector<Feed> feeds(plan.steps.size());
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const PlanStep& step = plan.steps[index];
-    Feed given = step.source ? Feed{step.is_reference, !step.is_reference} : feeds[index];
-    if (step.keyed && given.stream) given.reference = false;
+    Feed& feed = feeds[index];
+    if (step.source) feed = {.reference = step.is_reference, .stream = !step.is_reference};
+    if (step.keyed && feed.stream) feed.reference = false;
     for (const size_t consumer : step.consumers) {
-      const PlanStep& next = plan.steps[consumer];
-      Feed& fed = feeds[consumer];
-      fed = {fed.reference || given.reference, fed.stream || given.stream};
-      // Each port of an operator stands by itself.
-      const Feed taken = next.keyed ? given : fed;
-      if (next.transform || !taken.reference || !taken.stream) continue;
-      throw JobError(next.where, fmt::format("{} gets the union of a stream and a table that each run reads again, "
-                                             "whose rows would so come more than once; join that table instead",
-                                             next.plugin));
+      feeds[consumer].reference |= feed.reference;
+      feeds[consumer].stream |= feed.stream;
     }
+  }
+  return feeds;
+}
+
+void CheckReferenceRules(const Plan& plan) {
+  const std::vector<Feed> feeds = TraceFeeds(plan);
+  const auto is_mixed = [&](size_t step) { return feeds[step].reference && feeds[step].stream; };
+  for (size_t index = 0; index < plan.steps.size(); ++index) {
+    const PlanStep& step = plan.steps[index];
+    if (!(step.sink && is_mixed(index)) && std::ranges::none_of(step.ports, is_mixed)) continue;
+    throw JobError(step.where, fmt::format("{} gets the union of a stream and a table that each run reads again, "
+                                           "whose rows would so come more than once; join that table instead",
+                                           step.plugin));
   }
 }
 

@@ -4,29 +4,27 @@
 
 #include <algorithm>
 #include <string_view>
+#include <vector>
 
+#include "engine/plan/reference_rules.h"
 #include "engine/plugin/sharing.h"
 
 namespace etl {
 namespace {
 
-/// What the rows at a step's input or output are.
-struct Rows {
-  bool of_stream = false;     // Each is in one process.
-  bool of_reference = false;  // Each is in every process.
-  bool changes = false;
-};
-
 class SharingRules {
  public:
-  explicit SharingRules(const Plan& plan) : plan_(plan), inputs_(plan.steps.size()), outputs_(plan.steps.size()) {}
+  explicit SharingRules(const Plan& plan) : plan_(plan), feeds_(TraceFeeds(plan)) {}
 
   void Check() {
+    std::vector<bool> takes_changes(plan_.steps.size());
     for (size_t index = 0; index < plan_.steps.size(); ++index) {
       const PlanStep& step = plan_.steps[index];
-      Follow(index);
+      for (const size_t consumer : step.consumers) {
+        if (step.yields_changes) takes_changes[consumer] = true;
+      }
       if (IsStream(step)) CheckStream(step);
-      if (step.keyed) CheckOperator(step, inputs_[index]);
+      if (step.keyed && feeds_[index].stream) CheckOperator(step);
       if (step.lesson || std::ranges::count(plan_.unlearnt, index) > 0) {
         Refuse(step, "learns its columns from the data, so each process would find others", "declare the columns");
       }
@@ -34,25 +32,13 @@ class SharingRules {
         Refuse(step, "cannot keep dead letters, which need a checkpoint folder",
                "skip bad records with format_error_handle_way = skip");
       } else if (step.sink) {
-        CheckSink(step, inputs_[index]);
+        CheckSink(step, takes_changes[index]);
       }
     }
     mistakes_.ThrowIfAny();
   }
 
  private:
-  void Follow(size_t index) {
-    const PlanStep& step = plan_.steps[index];
-    Rows& rows = outputs_[index] = inputs_[index];
-    if (step.source) rows = {.of_stream = IsStream(step), .of_reference = step.is_reference};
-    if (step.keyed && rows.of_stream) rows.of_reference = false;
-    for (const size_t consumer : step.consumers) {
-      inputs_[consumer].of_stream |= rows.of_stream;
-      inputs_[consumer].of_reference |= rows.of_reference;
-      inputs_[consumer].changes |= step.yields_changes;
-    }
-  }
-
   void CheckStream(const PlanStep& step) {
     const auto* source = dynamic_cast<const SharedSource*>(step.source.get());
     if (source == nullptr) {
@@ -69,21 +55,17 @@ class SharingRules {
 
   /// A transient operator with just these two ports joins each row of the stream with a reference. One that also gives
   /// the reference's unmatched rows has a further port.
-  void CheckOperator(const PlanStep& step, const Rows& input) {
-    const auto ports_of = [&](bool stream) {
-      return std::ranges::count_if(step.ports, [&](size_t port) {
-        return outputs_[port].of_stream == stream && outputs_[port].of_reference != stream;
-      });
-    };
-    const bool joins_reference = step.ports.size() == 2 && ports_of(true) == 1 && ports_of(false) == 1;
-    if (!input.of_stream || (step.keyed->traits().transient && joins_reference)) return;
+  void CheckOperator(const PlanStep& step) {
+    const auto is_reference = [&](size_t port) { return feeds_[port].reference; };
+    const bool joins_reference = step.ports.size() == 2 && std::ranges::any_of(step.ports, is_reference);
+    if (step.keyed->traits().transient && joins_reference) return;
     Refuse(step, "keeps state, and each process would see only some of the rows");
   }
 
-  void CheckSink(const PlanStep& step, const Rows& input) {
+  void CheckSink(const PlanStep& step, bool takes_changes) {
     const auto* sink = dynamic_cast<const SharedSink*>(step.sink.get());
     const Guarantee guarantee = step.sink->guarantee();
-    const bool replaces = step.sink->change_handling().kind == ChangeHandling::Kind::kByKey || input.changes;
+    const bool replaces = step.sink->change_handling().kind == ChangeHandling::Kind::kByKey || takes_changes;
     if (sink != nullptr) Object(step, sink->ObstacleToSharing());
     if (sink == nullptr && IsExactlyOnce(guarantee)) {
       Refuse(step, "cannot commit offsets with its rows, nor keep processes from replacing each other's output");
@@ -107,8 +89,7 @@ class SharingRules {
   }
 
   const Plan& plan_;
-  std::vector<Rows> inputs_;   // By step.
-  std::vector<Rows> outputs_;  // Likewise.
+  const std::vector<Feed> feeds_;
   int streams_ = 0;
   int transactional_ = 0;
   Mistakes mistakes_;
