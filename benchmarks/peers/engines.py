@@ -38,10 +38,12 @@ class Run:
     gc_seconds: float = 0
 
 
-class Engine(Protocol):
+class Runner(Protocol):
     def run(self, job: Job) -> Run:
         """Runs a job to its end."""
 
+
+class Engine(Runner, Protocol):
     def running(self, job: Job) -> contextlib.AbstractContextManager[int]:
         """Runs an endless job meanwhile, and gives the id of its process."""
 

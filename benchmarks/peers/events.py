@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from harness import BUILD, expect
-from peers.engines import Engine, Run
+from peers.engines import Engine, Run, Runner
 from peers.jobs import Job
 from peers.topics import stamped_topic, values
 from run import Benchmark
@@ -38,7 +38,7 @@ class Events(Benchmark):
         os.sync()
         return path
 
-    def run(self, engine: Engine, job: Job) -> Run:
+    def run(self, engine: Runner, job: Job) -> Run:
         run = engine.run(job)
         expect("the count of records read", run.records, self.records)
         return run
@@ -51,7 +51,7 @@ class Events(Benchmark):
             found = tuple(map(int, tool.communicate()[0].split()))
         expect("(count, checksum)", found, (self.records, checksum or self.checksum))
 
-    def run_to_topic(self, engine: Engine, job: Job, checksum: int | None = None, **variables: object) -> Run:
+    def run_to_topic(self, engine: Runner, job: Job, checksum: int | None = None, **variables: object) -> Run:
         with stamped_topic() as output:
             run = self.run(engine, job.into("to_kafka", output=output, **variables))
             self.check(values(output), checksum)

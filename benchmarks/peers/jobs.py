@@ -36,7 +36,7 @@ class Job:
     until: int | None = None  # The records after which our streaming job is stopped. A peer's is bounded, and ends.
 
     def into(self, sink: str, **variables: object) -> "Job":
-        return Job((*self.parts, sink), self.variables | variables, self.until)
+        return dataclasses.replace(self, parts=(*self.parts, sink), variables=self.variables | variables)
 
     def write(self, engine_folder: str, suffix: str, scratch: Path) -> Path:
         """Writes the script of one run, into a new folder that the run may use."""

@@ -1,6 +1,6 @@
 """Each kind of work is a file here, and a line in this list."""
 
-from peers.works import capture, database, discard, exactly_once, files, idle, latency, memory, nexmark, start
+from peers.works import beyond, capture, database, discard, exactly_once, files, idle, latency, memory, nexmark, start
 
 WORKS = {
     "discard": discard.WORK,
@@ -15,4 +15,6 @@ WORKS = {
     "lanes": files.LANES,
     "idle": idle.WORK,
     "capture": capture.WORK,
+    "beyond": beyond.WITHOUT_STATE,
+    "beyond-state": beyond.WITH_STATE,
 }
