@@ -46,6 +46,8 @@ struct ModelDatabase {
   std::mt19937 random{1};
   unsigned lose_one_call_in = 0;  // Never, if 0.
   bool lose_next_commit = false;
+  /// Called once, with the mutex held, just before a marker is first set. The session that would set it is then lost.
+  std::function<void(const std::string& marker)> overtake;
 };
 
 /// Stores each row as text: a number, or for a dead letter "STAGE:POSITION".
@@ -107,6 +109,10 @@ class ModelSink final : public Sink, public TransactionalTarget {
     }
     void SetMarker(const MarkerKey& marker, Epoch epoch) override {
       const std::unique_lock lock = Call();
+      if (database_.overtake) {
+        std::exchange(database_.overtake, nullptr)(Key(marker));
+        throw PassingError("another process has ended the session");
+      }
       database_.markers[Key(marker)] = epoch;
     }
     void RemoveMarker(const MarkerKey& marker) override {

@@ -140,6 +140,22 @@ TEST(ExactlyOnce, AFailureAtAnyStepLosesAndRepeatsNothing) {
   EXPECT_GT(steps, 150);
 }
 
+TEST(ExactlyOnce, AReplacedProcessDoesNotResetTheMarkerOfItsSuccessor) {
+  World world;
+  std::string overtaken;
+  world.database.overtake = [&](const std::string& marker) { world.database.markers[overtaken = marker] = 3; };
+  EXPECT_THAT(world.Run(1), HasSubstr("another process of this job has committed"));
+  EXPECT_EQ(world.database.markers.at(overtaken), 3);
+  EXPECT_THAT(world.database.tables, IsEmpty());
+}
+
+TEST(ExactlyOnce, AMarkerWhoseCreationWentUnheardIsNoSignOfASuccessor) {
+  World world;
+  world.database.overtake = [&](const std::string& marker) { world.database.markers[marker] = 0; };
+  EXPECT_EQ(world.Run(1), "");
+  world.ExpectExactlyOnce();
+}
+
 TEST(ExactlyOnce, ARewindAfterAFailureAtAnyStepMakesEachDeadLetterOnce) {
   for (int64_t steps = 0, finished = 0; finished < 10 && !HasFailure(); ++steps) {
     SCOPED_TRACE(steps);
