@@ -10,6 +10,7 @@
 
 #include "cli/report.h"
 #include "cli/restart.h"
+#include "engine/io/remote/patience.h"
 #include "engine/log.h"
 #include "engine/plan/sharing_rules.h"
 #include "engine/plugin/sharing.h"
@@ -98,6 +99,7 @@ bool Wait(std::chrono::seconds duration, const std::stop_token& stop) {
 
 ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, FileSystem& files, Watch& watch) {
   const std::stop_token stop = watch.stop();
+  const remote::InterruptibleBy signals(stop);
   const int limit = env.retry_times.value_or(kDefaultRetries);
   const auto announce = [&](int retry) {
     watch.monitor()->NoteRestart();
@@ -116,7 +118,7 @@ ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, 
     try {
       plan = new_plan();
     } catch (const PassingError& failure) {  // A source may ask a server for its columns.
-      if (!retries_start || retry >= limit) throw;
+      if (!retries_start || retry >= limit || stop.stop_requested()) throw;
       Log(LogLevel::kError, failure.what());
       announce(retry);
       continue;

@@ -86,6 +86,7 @@ etl_add_library(
           io/remote/hdfs_settings.cpp
           io/remote/http.cpp
           io/remote/options.cpp
+          io/remote/patience.cpp
           io/remote/reader.cpp
           io/remote/s3.cpp
           io/remote/s3_client.cpp

@@ -69,8 +69,10 @@ void CollectFromStore(const std::string& path, const std::string& name, const re
     if (!name.empty() && !rules.enters(name)) return;
     const std::string name_lead = name.empty() ? "" : name + '/';
     for (const remote::Entry& inner : rules.store->List(path)) {
-      if (!IsLeftOut(inner.name))
-        CollectFromStore(path + '/' + inner.name, name_lead + inner.name, inner, rules, files);
+      if (IsLeftOut(inner.name)) continue;
+      // Two slashes in a key make a folder without a name, whose files must not pass for those beside it.
+      const std::string inner_name = name_lead.empty() && inner.name.empty() ? "/" : name_lead + inner.name;
+      CollectFromStore(path + '/' + inner.name, inner_name, inner, rules, files);
     }
   } else if (rules.takes(path)) {
     InputFile& file = AddFile(path, name, files);

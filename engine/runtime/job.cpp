@@ -8,6 +8,7 @@
 #include "engine/checkpoint/remote/mounts.h"
 #include "engine/checkpoint/resume.h"
 #include "engine/crash_point.h"
+#include "engine/io/remote/patience.h"
 #include "engine/log.h"
 #include "engine/run_error.h"
 #include "engine/runtime/group_run.h"
@@ -50,6 +51,7 @@ Job::Ending Job::Run(const std::stop_token& stop) {
     }
     RestoreState();
     StartWorkers();
+    const remote::InterruptibleBy nothing({});  // A stop must store the rows that are read from here on.
     ending = coordinator_->Run(stop);
     succeeded_ = true;
     if (ending == Ending::kFinished && !run_.plan.replays) TellEndOfInput();
@@ -195,6 +197,7 @@ void Job::OpenSink(size_t step) {
       .failed = run_.control.failed(),
       .earlier_input = sink.earlier_input};
   const Decided decided{run_.manifest.staged[sink.name], manifest.sinks.at(sink.name).markers, manifest.rewound};
+  checkpoint::ConfirmLease(spool_folder_);  // Opening applies save modes, and fences other writers.
   run_.errands.Start(sink.label,
                      [this, step, &sink, sink_run, decided] { routings_[step] = sink.sink->Open(sink_run, decided); });
   // A first run's save modes may take any time.

@@ -1,14 +1,17 @@
 """Checkpoint folders in S3 and HDFS: moving between machines, the lease, and a bad network."""
 
 import collections
+import functools
 import json
+import re
 import threading
+from urllib.parse import unquote, urlsplit
 
 import pytest
 
 from support import FaultyEngine, wait_until, write_json_lines
 from support.faults import stop_at
-from support.http_proxy import BUSY, CLAIM_SUCCESS, DROP, LOSE_REPLY, PASS, HttpProxy, failing_once
+from support.http_proxy import BUSY, CLAIM_SUCCESS, DROP, LOSE_REPLY, PASS, SILENT, HttpProxy, failing_once
 from support.jdbc import jdbc_sink
 from support.stores import NO_CLOUD
 from support.waiting import DEFAULT_TIMEOUT
@@ -114,6 +117,7 @@ def test_a_stateful_job_killed_in_one_folder_resumes_in_another(stream, machine)
     named = [f"checkpoint/blobs/{file['blob']}" for file in index["files"].values()]
     assert store.files("checkpoint") == sorted([*named, indexes(store)[-1]])
     assert index["holder"] == "" and any(path.startswith("state/") for path in index["files"])
+    assert not any(path.startswith("spool/") for path in index["files"])
     stored = b"".join(map(store.read, store.files("checkpoint")))
     for secret in (stream.database.password, store.options().get("secret_key")):
         assert secret is None or secret.encode() not in stored
@@ -163,6 +167,24 @@ def test_a_process_that_was_paused_past_its_lease_changes_nothing(stream, machin
     stream.wait_for_all(last)
     last.terminate()
     stream.assert_exact()
+
+
+def test_a_process_that_was_replaced_in_its_first_start_applies_no_save_mode(store, postgres, machine):
+    table = postgres.create_table("id int")
+    text = f"""
+        env {{ checkpoint.interval = 60000, {store.checkpoint()} }}
+        source {{ FakeSource {{ row.num = 5, schema {{ fields {{ id = int }} }} }} }}
+        sink {{ {jdbc_sink(postgres, table, data_save_mode="DROP_DATA")} }}
+    """
+    pause, paused_machine = stop_at("start-recorded"), machine()
+    paused = paused_machine.start(text, faults=[pause])
+    paused_machine.wait_for_hit(paused, pause)
+    machine().run(text)
+    assert postgres.count(table) == 5
+
+    paused_machine.release(paused, pause)
+    assert "another process has taken over" in paused.wait(status=1).stderr
+    assert postgres.count(table) == 5
 
 
 def test_an_index_that_arrives_after_its_number_was_pruned_decides_nothing(stream, machine, cleanup):
@@ -273,6 +295,73 @@ def copying_job(engine, store, rows, env="", **storage):
     """
 
 
+def test_a_signal_ends_the_wait_for_a_lease(faulty, store):
+    text = copying_job(faulty, store, [{"id": 1}], lease="1 hour")
+    faulty.crash(text, "start-recorded")
+    before = last_index(store)
+    process = faulty.start(text)
+    process.wait_for_log("waiting up to")
+    assert "stopped while waiting for the lease" in process.terminate(status=1).stderr
+    assert last_index(store) == before
+
+
+@pytest.mark.parametrize("fate", [SILENT, BUSY])
+@pytest.mark.parametrize("asked", ["/index", "/blobs/"], ids=["to plan", "to start"])
+def test_a_signal_ends_a_start_against_a_dead_store(engine, store, cleanup, fate, asked):
+    dead = threading.Event()
+
+    def decide(method, target):
+        if asked in unquote(target) and (asked == "/index" or method == "PUT"):
+            dead.set()
+        return fate if dead.is_set() else PASS
+
+    link = cleanup(HttpProxy(store.address, decide))
+    patience = {"max_retries": 1000, "silence_timeout": "1 hour"}
+    process = engine.start(copying_job(engine, store, [{"id": 1}], "job.retry.times = 9", via=link.address, **patience))
+    process.wait_until(dead.is_set, "the store to die")
+    assert "restarting" not in process.terminate(status=1).stderr
+    assert store.files("out") == []
+
+
+def test_the_last_checkpoint_after_a_signal_outlasts_passing_faults(stream, machine, cleanup):
+    link = cleanup(HttpProxy(stream.store.address))
+    stream.produce(100)
+    process = machine().start(stream.job(via=link.address, lease="1 minute"))
+    stream.wait_for_all(process)
+    faults = iter([BUSY] * 3)
+    link.decide = lambda method, target: next(faults, PASS) if "stopping once" in process.stderr else PASS
+    assert "trying again" in process.terminate().stderr
+    stream.assert_exact()
+
+
+def test_a_silent_store_is_asked_only_twice(engine, store, cleanup):
+    link = cleanup(HttpProxy(store.address, lambda method, target: SILENT))
+    text = copying_job(engine, store, [{"id": 1}], via=link.address, max_retries=1000, silence_timeout="500 ms")
+    assert f"{link.address} has been silent for 500 milliseconds" in engine.run(text, status=1).stderr
+    assert len(link.requests) == 2
+
+
+def test_a_finished_batch_job_leaves_no_state(engine, store):
+    text = f"""
+        env {{ checkpoint.interval = 10, read_limit.rows_per_second = 1, {store.checkpoint()} }}
+        source {{ FakeSource {{ row.num = 400, schema {{ fields {{ id = int }} }} }} }}
+        transform {{ Sql {{ query = "select id, count(*) as n from t group by id" }} }}
+        sink {{ {store.block("out", file_format_type="json")} }}
+    """
+
+    def state():
+        return [path for path in last_index(store)["files"] if path.startswith("state/")]
+
+    process = engine.start(text)
+    process.wait_until(lambda: re.search(r"is complete: [1-9]", process.stderr), "a checkpoint with rows")
+    process.terminate()
+    assert state()
+    engine.run(text.replace("read_limit.rows_per_second = 1,", ""))
+    assert sum(row["n"] for row in store.rows("out")) == 400
+    assert state() == []
+    assert len(store.files("checkpoint/blobs")) == len(last_index(store)["files"])
+
+
 def test_rewinding(engine, store):
     text = copying_job(engine, store, [{"id": 1}])
     engine.run(text)
@@ -317,6 +406,30 @@ def test_https_trusts_only_the_given_authority(engine, s3, cleanup, tls_dir):
     assert "certificate" in log and "trying again" not in log and link.requests == []
     engine.run(job("ca.pem"))
     assert s3.rows("out") == [{"id": 1}] and link.requests
+
+
+@pytest.mark.slow
+def test_swebhdfs_sends_nothing_in_the_clear(engine, hdfs, cleanup, tls_dir):
+    name_node = cleanup(HttpProxy(hdfs.address, tls_dir=tls_dir))
+
+    def job(authority):
+        reach = {"webhdfs_address": None, "ca_file": str(tls_dir / authority)}
+        text = copying_job(engine, hdfs, [{"id": 1}], **reach).replace(
+            hdfs.block("out", file_format_type="json"), hdfs.block("out", file_format_type="json", **reach)
+        )
+        return text.replace(hdfs.root_option["fs.defaultFS"], f"swebhdfs://{name_node.address}")
+
+    assert "certificate" in engine.run(job("other-ca.pem"), status=1).stderr and name_node.requests == []
+    assert "reached by HTTPS, but its data node" in engine.run(job("ca.pem"), status=1).stderr
+    assert hdfs.files() == []
+
+    secured = functools.cache(lambda address: cleanup(HttpProxy(address, tls_dir=tls_dir)).address)
+    name_node.relocate = lambda url: (
+        urlsplit(url)._replace(scheme="https", netloc=secured(urlsplit(url).netloc)).geturl()
+    )
+    engine.run(job("ca.pem"))
+    assert "resuming" in engine.run(job("ca.pem")).stderr
+    assert hdfs.rows("out") == [{"id": 1}]
 
 
 def test_a_store_without_conditional_writes_is_refused(engine, s3, cleanup):

@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -94,6 +95,44 @@ def test_a_listing_of_several_pages_gives_every_file_once(engine, store, cleanup
     engine.run(job(store.block("in", via=link.address, schema=SCHEMA, **JSON, **pages), TO_DISK))
     assert on_disk(engine) == rows
     assert any("continuation-token=" in target or "startAfter=" in target for _, target in link.requests)
+
+
+def listing(content):
+    return f"<ListBucketResult>{content}</ListBucketResult>".encode()
+
+
+def test_an_empty_page_does_not_end_a_listing(engine, s3, cleanup):
+    def decide(method, target):
+        if "list-type" not in target or "continuation-token" in target:
+            return PASS
+        token = parse_qs(urlsplit(target).query)["prefix"][0] + "!"  # To SeaweedFS it is the key to go on after.
+        return listing(f"<IsTruncated>true</IsTruncated><NextContinuationToken>{token}</NextContinuationToken>")
+
+    link = cleanup(HttpProxy(s3.address, decide))
+    s3.write_rows("in/a.json", ROWS)
+    s3.write_rows("out/old.json", ROWS)
+    sink = s3.block("out", via=link.address, data_save_mode="DROP_DATA", **JSON)
+    engine.run(job(s3.block("in", via=link.address, schema=SCHEMA, **JSON), sink))
+    assert s3.rows("out") == ROWS
+
+
+def test_keys_that_no_file_system_could_hold_are_all_read(engine, cleanup, closed_address):
+    objects = {"in": b"", "in/a.json": b'{"id":1}\n', "in//a.json": b'{"id":2}\n'}
+
+    def serve(method, target):
+        url = urlsplit(target)
+        if not url.query:
+            return objects[url.path.removeprefix("/b/")]
+        [prefix] = parse_qs(url.query)["prefix"]
+        stamp = "<LastModified>2020-01-01T00:00:00Z</LastModified>"
+        inner = "<CommonPrefixes><Prefix>in//</Prefix></CommonPrefixes>" if prefix == "in/" else ""
+        return listing(f"<Contents><Key>{prefix}a.json</Key><Size>9</Size>{stamp}</Contents>{inner}")
+
+    link = cleanup(HttpProxy(closed_address, serve))
+    place = f'bucket = b, fs.s3a.endpoint = "http://{link.address}", access_key = a, secret_key = unchecked'
+    source = f"S3File {{ {place}, path = in, file_format_type = json, schema {{ fields {{ id = int }} }} }}"
+    engine.run(job(source, TO_DISK), env=NO_CLOUD)
+    assert on_disk(engine) == [{"id": 1}, {"id": 2}]
 
 
 def test_a_large_file_goes_in_parts_and_comes_back_in_ranges(engine, store, cleanup):
@@ -237,11 +276,18 @@ def test_a_line_break_in_a_key_is_refused(engine, closed_address):
     assert "holds a line break" in engine.run(job(from_disk(engine, ROWS), sink), env=env, status=2).stderr
 
 
-def test_a_save_mode_knows_the_input_by_another_scheme(engine, closed_address):
+@pytest.mark.parametrize("cluster", ["hdfs://127.0.0.1:1", "hdfs://localhost", "swebhdfs://localhost:1"])
+def test_a_save_mode_knows_the_input_by_another_address(engine, closed_address, cluster):
     options = "file_format_type = raw, parse_partition_from_path = false"
     source = f'LocalFile {{ path = "webhdfs://{closed_address}/d/in", {options} }}'
-    sink = f'LocalFile {{ path = "hdfs://{closed_address}/d", data_save_mode = DROP_DATA }}'
-    assert "the job's input" in engine.run(job(source, sink), "--check", status=2).stderr
+
+    def check(folder, status):
+        sink = f'LocalFile {{ path = "{cluster}/{folder}", data_save_mode = DROP_DATA }}'
+        return engine.run(job(source, sink), "--check", env=NO_CLOUD, status=status).stderr
+
+    for folder in ("", "d", "d/in"):
+        assert "the job's input" in check(folder, status=2)
+    check("d/i", status=0)
 
 
 def test_without_keys_nothing_is_asked(engine, cleanup, closed_address):

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "connectors/file/sink/side_by_side.h"
+#include "engine/checkpoint/remote/mounts.h"
 #include "engine/crash_point.h"
 #include "engine/log.h"
 #include "engine/run_error.h"
@@ -69,7 +70,6 @@ bool CheckSaveModes(const SinkSettings& settings, const std::string& folder, Fil
 OutputFolder::OutputFolder(const SinkSettings& settings, const SinkRun& run)
     : settings_(settings),
       files_(settings.store ? *settings.store_files : run.files),
-      checkpoint_files_(run.files),
       spool_(run.spool),
       path_(settings.path),
       lead_(fmt::format("part-{}-{}-", run.job_id, run.sink_id)),
@@ -140,19 +140,13 @@ void OutputFolder::Commit(const Staged& entries) const {
 
 void OutputFolder::DropStaged() const {
   const std::vector<std::string> names = files_.List(path_);
-  ConfirmLease();
+  checkpoint::ConfirmLease(spool_);  // After the listing, which then has no file of a process that has taken over.
   for (const std::string& name : names) {
     // A store's draft of a staged file has more after that name.
     const bool is_staged =
         settings_.store ? name.find(kStagedSuffix) != std::string::npos : name.ends_with(kStagedSuffix);
     if (name.starts_with("." + lead_) && is_staged) files_.Remove(FinalPath(name));
   }
-}
-
-/// Call it between a listing and the removal of what was listed. A process that has lost the job's checkpoint to
-/// another before the call then removes none of that one's files.
-void OutputFolder::ConfirmLease() const {
-  if (remote::IsRemote(spool_)) checkpoint_files_.SyncFolder(spool_);
 }
 
 void OutputFolder::ApplySaveModes(const SinkSettings& settings, const std::string& folder) {
@@ -164,7 +158,7 @@ void OutputFolder::ApplySaveModes(const SinkSettings& settings, const std::strin
 /// What is hidden stays: it may be a checkpoint folder, or what another job has staged.
 void OutputFolder::Empty(const std::string& folder) const {
   const std::vector<remote::Entry> entries = EntriesOf(settings_, files_, folder);
-  ConfirmLease();
+  checkpoint::ConfirmLease(spool_);  // As in DropStaged.
   for (const remote::Entry& entry : entries) {
     if (entry.name.starts_with('.')) continue;
     const std::string path = fmt::format("{}/{}", folder, entry.name);

@@ -53,11 +53,9 @@ class OutputFolder {
   std::string FinalPath(std::string_view entry) const;
   void ApplySaveModes(const SinkSettings& settings, const std::string& folder);
   void Empty(const std::string& folder) const;
-  void ConfirmLease() const;
 
   const SinkSettings& settings_;
   FileSystem& files_;
-  FileSystem& checkpoint_files_;
   std::string spool_;
   std::string path_;
   std::string lead_;

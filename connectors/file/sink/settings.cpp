@@ -150,6 +150,15 @@ std::vector<std::string> PathsOfSource(const StepSpec& step) {
   return paths;
 }
 
+/// Whether `place` may be in the folder. Nothing in two addresses tells that they are not of one HDFS.
+bool MayHold(const std::string& folder, const std::string& place) {
+  const auto resolved = [](const std::string& path) {
+    if (remote::ServiceOf(path) != remote::Service::kHdfs) return ResolvedFolder(path);
+    return fmt::format("hdfs://{}", remote::Url(ResolvedFolder(path)).path);
+  };
+  return resolved(place).starts_with(resolved(folder));
+}
+
 /// Refuses to empty a folder that holds what the job itself needs.
 void ProtectInputs(const SinkOptions& options, const std::string& path, const JobSpec& job) {
   std::vector<std::pair<std::string, std::string_view>> needed{{job.file, "the job file"}};
@@ -159,10 +168,11 @@ void ProtectInputs(const SinkOptions& options, const std::string& path, const Jo
     for (std::string& input : PathsOfSource(step)) needed.emplace_back(std::move(input), "the job's input");
   }
   for (const auto& [place, what] : needed) {
-    if (!ResolvedFolder(place).starts_with(ResolvedFolder(path))) continue;
-    throw JobError(options.path.where, fmt::format("the save mode would empty {}, which holds {}, {}; write to a "
-                                                   "folder of its own",
-                                                   Excerpt(path), what, Excerpt(place)));
+    if (!MayHold(path, place)) continue;
+    const bool is_certain = ResolvedFolder(place).starts_with(ResolvedFolder(path));
+    throw JobError(options.path.where,
+                   fmt::format("the save mode would empty {}, which holds {}, {}{}; write to a folder of its own",
+                               Excerpt(path), what, Excerpt(place), is_certain ? "" : ", if both are in one cluster"));
   }
 }
 

@@ -26,6 +26,8 @@ HeldFiles::HeldFiles(IndexLog log, std::unique_ptr<Lease> lease) : log_(std::mov
   for (const auto& [path, blob] : lease_->published()) files_[path] = std::make_shared<File>(File{blob});
 }
 
+HeldFiles::~HeldFiles() { lease_->Release(SyncedFiles(), dropped_); }
+
 std::vector<std::string> HeldFiles::Paths() {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> paths;
@@ -69,12 +71,17 @@ void HeldFiles::Publish() {
   std::unique_lock lock(mutex_);
   const bool is_changed = std::exchange(is_changed_, false);
   const std::vector<std::string> dropped = std::exchange(dropped_, {});
+  BlobsByPath synced = SyncedFiles();
+  lock.unlock();
+  is_changed ? lease_->Publish(std::move(synced), dropped) : lease_->Confirm();
+}
+
+BlobsByPath HeldFiles::SyncedFiles() const {
   BlobsByPath synced;
   for (const auto& [path, file] : files_) {
     if (!file->blob.name.empty()) synced[path] = file->blob;
   }
-  lock.unlock();
-  is_changed ? lease_->Publish(std::move(synced), dropped) : lease_->Confirm();
+  return synced;
 }
 
 void HeldFiles::Upload(File& file, remote::Scratch& content) {

@@ -17,6 +17,10 @@ namespace etl::checkpoint {
 class HeldFiles {
  public:
   HeldFiles(IndexLog log, std::unique_ptr<Lease> lease);
+  HeldFiles(const HeldFiles&) = delete;
+  HeldFiles& operator=(const HeldFiles&) = delete;
+  /// Publishes what is left as it lets the lease go, since callers do not sync the removal of what is merely useless.
+  ~HeldFiles();
 
   Lease& lease() const { return *lease_; }
 
@@ -39,6 +43,7 @@ class HeldFiles {
   };
   class Writer;
 
+  BlobsByPath SyncedFiles() const;
   void Upload(File& file, remote::Scratch& content);
   void Unlink(const std::string& path);
   void Drop(const Blob& blob);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/io/remote/patience.h"
 #include "engine/log.h"
 #include "engine/run_error.h"
 #include "engine/stamps.h"
@@ -21,7 +22,10 @@ bool Lapses(const IndexLog& log, const FolderIndex& held) {
           held.holder, std::chrono::duration<double>(length).count());
   const auto deadline = std::chrono::steady_clock::now() + length;
   while (std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(std::min(length / 10, std::chrono::milliseconds(1000)));
+    if (!remote::Pause(std::min(length / 10, std::chrono::milliseconds(1000)))) {
+      throw PassingError(
+          fmt::format("stopped while waiting for the lease on {}, before any row was read", log.folder()));
+    }
     if (log.LatestSequence() != held.sequence) return false;
   }
   return true;
@@ -56,13 +60,15 @@ Lease::Lease(IndexLog log, FolderIndex taken, const std::vector<std::string>& ga
       renewal_due_(Clock::now() + std::chrono::milliseconds(index_.lease_ms) / kRenewalsPerLease),
       keeper_([this](const std::stop_token& stop) { Keep(stop); }) {}
 
-Lease::~Lease() {
+void Lease::Release(BlobsByPath files, const std::vector<std::string>& dropped) {
   keeper_.request_stop();
   keeper_.join();
   if (failure_) return;
   try {
     index_.holder.clear();
+    index_.files = std::move(files);
     if (!AppendNext()) return;
+    garbage_.insert(dropped.begin(), dropped.end());
     while (RemoveSomeGarbage()) {
     }
   } catch (const std::exception& failure) {

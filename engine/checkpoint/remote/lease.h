@@ -25,12 +25,10 @@ using LossHandler = std::function<void(const std::exception_ptr& cause)>;
 class Lease {
  public:
   /// Waits while a holder may be alive. Null if one is. `holder` must be unique to the caller, who may then take over
-  /// from itself at once.
+  /// from itself at once. Throws PassingError if the process is interrupted meanwhile.
   static std::unique_ptr<Lease> Take(const IndexLog& log, const std::string& holder, std::chrono::milliseconds length);
 
   Lease(IndexLog log, FolderIndex taken, const std::vector<std::string>& garbage);
-  /// Lets go, so that the next process need not wait.
-  ~Lease();
 
   int64_t term() const { return term_; }
   BlobsByPath published();
@@ -41,6 +39,9 @@ class Lease {
   void Confirm();
   /// The handler is called once, on any thread, and must not call back.
   void OnLoss(LossHandler handler);
+  /// As Publish, and lets go, so that the next process need not wait. A failure is only logged. No other call may run
+  /// beside it or follow it.
+  void Release(BlobsByPath files, const std::vector<std::string>& dropped);
 
  private:
   using Clock = std::chrono::steady_clock;

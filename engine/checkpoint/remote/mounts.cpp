@@ -117,6 +117,10 @@ OptionsDoc StorageOptionsDoc() { return StorageSpec().Doc(); }
 
 bool IsLeased(const std::string& folder) { return MountsOfProcess().FolderOf(folder).SeemsHeld(); }
 
+void ConfirmLease(const std::string& path) {
+  if (remote::IsRemote(path)) MountsOfProcess().FolderOf(path).SyncFolder(path);
+}
+
 void OnLossOfLease(const std::string& folder, LossHandler handler) {
   if (remote::IsRemote(folder)) MountsOfProcess().FolderOf(folder).OnLoss(std::move(handler));
 }

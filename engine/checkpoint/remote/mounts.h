@@ -28,6 +28,10 @@ OptionsDoc StorageOptionsDoc();
 /// Whether a process seems to hold the lease on a mounted folder.
 bool IsLeased(const std::string& folder);
 
+/// Throws RunError if another process has taken over the mounted folder that `path` is in. A target knows nothing of
+/// leases, so call it just before a step that could harm that process. Does nothing for a path on this machine.
+void ConfirmLease(const std::string& path);
+
 /// Has the handler called, on any thread, if this process loses the lease that it holds on the folder. A local folder's
 /// lock is never lost.
 void OnLossOfLease(const std::string& folder, std::function<void(const std::exception_ptr& cause)> handler);

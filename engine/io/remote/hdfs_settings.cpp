@@ -81,7 +81,7 @@ HdfsSettings ReadHdfsSettings(const Url& url, const StoreOptions& options) {
   HdfsSettings settings{.name_nodes = options.name_nodes.value,
                         .user = options.hdfs_user,
                         .ca_file = options.ca_file,
-                        .retries = options.max_retries};
+                        .patience = options.patience()};
   if (settings.user.empty()) settings.user = FromEnvironment({"HADOOP_USER_NAME"});
   if (settings.user.empty()) settings.user = NameOfThisUser();
   if (settings.name_nodes.empty()) settings.name_nodes = AddressesInSite(url, ReadHdfsSite(options.hdfs_site_path));

@@ -6,17 +6,18 @@
 #include <algorithm>
 #include <chrono>
 #include <exception>
-#include <thread>
 #include <utility>
 
-#include "engine/log.h"
+#include "config/duration.h"
+#include "engine/io/remote/patience.h"
+#include "engine/io/remote/url.h"
 #include "engine/run_error.h"
 
 namespace etl::remote {
 namespace {
 
 constexpr long kConnectSeconds = 10;
-constexpr long kSilentSeconds = 60;
+constexpr std::chrono::milliseconds kSilenceOnceInterrupted(2000);
 constexpr size_t kMaxAnswerBytes = size_t{1} << 30;
 
 /// What the library's callbacks work on. No exception may pass through it, so they keep theirs here.
@@ -44,8 +45,19 @@ struct Transfer {
     answer.append(bytes, count);
     return count;
   }
+  /// Is called about once a second even if nothing moves. Anything but 0 ends the request.
+  static int Watch(void* self, curl_off_t /*to_take*/, curl_off_t taken, curl_off_t /*to_give*/, curl_off_t given) {
+    auto& transfer = *static_cast<Transfer*>(self);
+    const auto now = std::chrono::steady_clock::now();
+    if (std::exchange(transfer.moved, taken + given) != taken + given) transfer.moved_at = now;
+    if (IsInterrupted()) transfer.silence = std::min(transfer.silence, kSilenceOnceInterrupted);
+    return now - transfer.moved_at >= transfer.silence ? 1 : 0;
+  }
 
   Body body;
+  std::chrono::milliseconds silence;
+  curl_off_t moved = 0;
+  std::chrono::steady_clock::time_point moved_at = std::chrono::steady_clock::now();
   int64_t sent = 0;
   std::string answer;
   std::exception_ptr failure;
@@ -77,7 +89,8 @@ bool IsLasting(CURLcode code) {
 
 }  // namespace
 
-HttpClient::HttpClient(std::string ca_file) : ca_file_(std::move(ca_file)) {}
+HttpClient::HttpClient(std::string ca_file, std::chrono::milliseconds silence)
+    : ca_file_(std::move(ca_file)), silence_(silence) {}
 
 HttpClient::Handle HttpClient::TakeHandle() {
   static const CURLcode kReady = curl_global_init(CURL_GLOBAL_DEFAULT);
@@ -93,7 +106,7 @@ HttpClient::Handle HttpClient::TakeHandle() {
 }
 
 Response HttpClient::Send(const Request& request) {
-  Transfer transfer{.body = request.body};
+  Transfer transfer{.body = request.body, .silence = silence_};
   char detail[CURL_ERROR_SIZE] = "";
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(nullptr, curl_slist_free_all);
   for (const std::string& header : request.headers) headers.reset(curl_slist_append(headers.release(), header.c_str()));
@@ -110,8 +123,9 @@ Response HttpClient::Send(const Request& request) {
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_FILETIME, 1L);
   set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
-  set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-  set(CURLOPT_LOW_SPEED_TIME, kSilentSeconds);
+  set(CURLOPT_NOPROGRESS, 0L);
+  set(CURLOPT_XFERINFOFUNCTION, &Transfer::Watch);
+  set(CURLOPT_XFERINFODATA, &transfer);
   set(CURLOPT_ERRORBUFFER, &detail[0]);
   set(CURLOPT_WRITEFUNCTION, &Transfer::Take);
   set(CURLOPT_WRITEDATA, &transfer);
@@ -133,6 +147,10 @@ Response HttpClient::Send(const Request& request) {
 
   const CURLcode code = curl_easy_perform(handle.get());
   if (transfer.failure) std::rethrow_exception(transfer.failure);
+  if (code == CURLE_ABORTED_BY_CALLBACK) {
+    throw PassingError(
+        fmt::format("{} has been silent for {}", Url(request.url).authority, DurationText(transfer.silence.count())));
+  }
   if (code != CURLE_OK) {
     const std::string cause = detail[0] != '\0' ? &detail[0] : curl_easy_strerror(code);
     if (IsLasting(code)) throw RunError(cause);
@@ -143,24 +161,6 @@ Response HttpClient::Send(const Request& request) {
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(handle));
   return response;
-}
-
-void WithRetries(int retries, std::string_view action, std::string_view path, const std::function<void()>& attempt) {
-  constexpr std::chrono::milliseconds kLongestPause(5000);
-  std::chrono::milliseconds pause(100);
-  for (int retry = 0;; ++retry) {
-    try {
-      return attempt();
-    } catch (const PassingError& fault) {
-      const std::string message = fmt::format("cannot {} {}: {}", action, path, fault.what());
-      if (retry >= retries) throw PassingError(message);
-      if (retry == 0) LogWarning("{}; trying again", message);
-    } catch (const RunError& fault) {
-      throw RunError(fmt::format("cannot {} {}: {}", action, path, fault.what()));
-    }
-    std::this_thread::sleep_for(pause);
-    pause = std::min(2 * pause, kLongestPause);
-  }
 }
 
 }  // namespace etl::remote

@@ -1,11 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "engine/io/file_system.h"
@@ -42,8 +41,8 @@ struct Response {
 /// Sends single requests, and keeps connections for the next. Safe on any thread.
 class HttpClient {
  public:
-  /// `ca_file` is empty for the system's authorities.
-  explicit HttpClient(std::string ca_file);
+  /// `ca_file` is empty for the system's authorities. `silence` is as in Patience.
+  HttpClient(std::string ca_file, std::chrono::milliseconds silence);
 
   /// Throws PassingError if no whole answer came, or RunError if that cannot pass, as with a wrong certificate.
   Response Send(const Request& request);
@@ -54,12 +53,9 @@ class HttpClient {
   Handle TakeHandle();
 
   std::string ca_file_;
+  std::chrono::milliseconds silence_;
   std::mutex mutex_;
   std::vector<Handle> idle_;  // Guarded by mutex_.
 };
-
-/// Calls `attempt` until it throws no PassingError, with growing pauses and at most `retries` times after the first.
-/// The last failure is thrown as "cannot ACTION PATH: CAUSE".
-void WithRetries(int retries, std::string_view action, std::string_view path, const std::function<void()>& attempt);
 
 }  // namespace etl::remote

@@ -7,6 +7,11 @@
 
 namespace etl::remote {
 
+Patience StoreOptions::patience() const {
+  constexpr int64_t kDefaultSilenceMs = 30'000;
+  return {max_retries, std::chrono::milliseconds(MillisOf(silence_timeout).value_or(kDefaultSilenceMs))};
+}
+
 std::shared_ptr<Store> OpenStore(const std::string& url, const StoreOptions& options) {
   if (ServiceOf(url) == Service::kS3) return OpenS3(ReadS3Settings(std::string(Url(url).authority), options));
   return OpenWebHdfs(ReadHdfsSettings(Url(url), options));

@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "config/duration.h"
 #include "config/option_spec.h"
+#include "engine/io/remote/patience.h"
 #include "engine/io/remote/store.h"
 #include "engine/io/remote/url.h"
 
@@ -12,6 +14,8 @@ namespace etl::remote {
 
 /// How to reach a store, under SeaTunnel's names. The environment supplies what is left out.
 struct StoreOptions {
+  Patience patience() const;
+
   Secret access_key;
   Secret secret_key;
   Secret session_token;
@@ -27,6 +31,7 @@ struct StoreOptions {
 
   std::string ca_file;
   int max_retries = 7;
+  std::optional<PositiveDuration> silence_timeout;
 };
 
 /// Declares the options of S3, of HDFS, or with kNone of both.
@@ -64,6 +69,10 @@ void DeclareStoreOptions(OptionSpec<Options>& spec, Service service) {
   }
   spec.Add("ca_file", &O::ca_file, "A PEM file of the authorities that HTTPS trusts, in place of the system's.");
   spec.Add("max_retries", &O::max_retries, "How often a request is sent again after a passing fault.").Range(0, 1000);
+  spec.Add(
+          "silence_timeout", &O::silence_timeout,
+          "How long a request waits for the server's next byte; by default 30 seconds. It is then sent only once more.")
+      .Example("\"2 minutes\"");
 }
 
 /// The store that holds `url`, which is a NormalUrl. It connects to nothing yet. Throws JobError.

@@ -9,6 +9,7 @@
 #include <functional>
 #include <utility>
 
+#include "engine/io/remote/retrying_store.h"
 #include "engine/io/remote/s3_client.h"
 #include "engine/io/remote/scratch.h"
 #include "engine/run_error.h"
@@ -28,6 +29,8 @@ std::string PrefixOf(const std::string& folder) { return Url(folder).path.empty(
 /// Servers differ in whether they quote an ETag.
 std::string BareTag(const std::string& etag) { return absl::StrReplaceAll(etag, {{"\"", ""}}); }
 
+bool IsListed(const XmlElement& item) { return item.name == "Contents" || item.name == "CommonPrefixes"; }
+
 Entry EntryOfObject(const XmlElement& object, std::string name) {
   Entry entry{.name = std::move(name), .version = BareTag(object.TextOf("ETag"))};
   absl::Time modified;
@@ -39,59 +42,34 @@ Entry EntryOfObject(const XmlElement& object, std::string name) {
   return entry;
 }
 
-class S3Store final : public Store {
+class S3Store final : public RetryingStore {
  public:
   explicit S3Store(S3Settings settings) : client_(std::move(settings)) {}
 
   bool has_folders() const override { return false; }
 
   std::optional<Entry> Stat(const std::string& path) override {
-    std::optional<Entry> entry;
-    Retrying("look up", path, [&] {
-      if (!KeyOf(path).empty()) entry = Head(path);
-      // Some servers answer for a folder as for an empty object without a tag.
-      if (entry && (entry->size > 0 || !entry->version.empty())) return;
-      const XmlElement page = ListPage(PrefixOf(path), "", 1);
-      const auto is_entry = [](const XmlElement& one) {
-        return one.name == "Contents" || one.name == "CommonPrefixes";
-      };
-      entry.reset();
-      if (KeyOf(path).empty() || std::ranges::any_of(page.children, is_entry)) entry = Entry{.is_folder = true};
+    std::optional<Entry> object;
+    if (!KeyOf(path).empty()) object = Head(path);
+    if (object && object->size > 0) return object;
+    bool holds_objects = false;
+    ReadPages(path, 1, [&](const XmlElement& page) {
+      holds_objects = std::ranges::any_of(page.children, IsListed);
+      return !holds_objects;
     });
-    return entry;
+    // An empty object may only mark a folder, and some servers answer for a folder as for one without a tag.
+    if (holds_objects || KeyOf(path).empty()) return Entry{.is_folder = true};
+    return object && !object->version.empty() ? object : std::nullopt;
   }
 
   std::vector<Entry> List(const std::string& folder) override {
-    const std::string prefix = PrefixOf(folder);
     std::vector<Entry> entries;
-    std::string token;
-    do {
-      Retrying("list", folder, [&] {
-        const XmlElement page = ListPage(prefix, token, client_.settings().page_entries);
-        const bool goes_on = page.TextOf("IsTruncated") == "true";
-        const std::string next = goes_on ? page.TextOf("NextContinuationToken") : "";
-        if (goes_on && (next.empty() || next == token)) throw RunError("the server does not say where it goes on");
-        AddEntries(page, prefix, entries);
-        token = next;
-      });
-    } while (!token.empty());
+    ReadPages(folder, client_.settings().page_entries, [&](const XmlElement& page) {
+      AddEntries(page, PrefixOf(folder), entries);
+      return true;
+    });
     std::ranges::sort(entries, {}, &Entry::name);
     return entries;
-  }
-
-  std::optional<std::string> Get(const std::string& path, int64_t offset, size_t size,
-                                 const std::string& version) override {
-    std::optional<std::string> bytes;
-    Retrying("read", path, [&] {
-      const std::string range = fmt::format("bytes={}-{}", offset, offset + static_cast<int64_t>(size) - 1);
-      Response response = client_.Send({"GET", KeyOf(path), {}, {{"range", range}}}, {404, 416});
-      if (!response.ok() || (!version.empty() && BareTag(response.etag) != version)) return;
-      if (response.status != 206 && offset > 0) throw RunError("the server does not serve a part of an object");
-      if (response.body.size() < size) return;
-      response.body.resize(size);
-      bytes = std::move(response.body);
-    });
-    return bytes;
   }
 
   void Put(const std::string& path, ReadableFile& content) override {
@@ -117,8 +95,7 @@ class S3Store final : public Store {
 
   /// The server copies the object, and a copy appears whole or not at all.
   void Move(const std::string& from, const std::string& to) override {
-    std::optional<Entry> source;
-    Retrying("look up", from, [&] { source = Head(from); });
+    const std::optional<Entry> source = Head(from);
     if (!source) throw RunError(fmt::format("cannot move {}: it does not exist", from));
     const std::string origin =
         fmt::format("/{}/{}", client_.settings().bucket, PercentEncoded(KeyOf(from), /*keep_slashes=*/true));
@@ -135,25 +112,48 @@ class S3Store final : public Store {
     Remove(from);
   }
 
-  void Remove(const std::string& path) override {
-    Retrying("remove", path, [&] { client_.Send({"DELETE", KeyOf(path)}, {404}); });
-  }
-
   void MakeFolders(const std::string& /*folder*/) override {}
 
  private:
   /// Completes the request for one part, sends it, and returns the part's ETag.
   using PartSender = std::function<std::string(S3Request part, int64_t offset, int64_t length)>;
 
-  void Retrying(std::string_view action, const std::string& path, const std::function<void()>& attempt) const {
-    WithRetries(client_.settings().retries, action, path, attempt);
+  void Retrying(std::string_view action, const std::string& path, const std::function<void()>& attempt) override {
+    WithRetries(client_.settings().patience, action, path, attempt);
   }
 
+  std::optional<std::string> TryGet(const std::string& path, const Piece& piece) override {
+    const std::string range = fmt::format("bytes={}-{}", piece.offset, piece.end() - 1);
+    Response response = client_.Send({"GET", KeyOf(path), {}, {{"range", range}}}, {404, 416});
+    if (!response.ok() || !piece.Accepts(BareTag(response.etag))) return std::nullopt;
+    if (response.status != 206 && piece.offset > 0) throw RunError("the server does not serve a part of an object");
+    if (response.body.size() < piece.size) return std::nullopt;
+    response.body.resize(piece.size);
+    return std::move(response.body);
+  }
+
+  void TryRemove(const std::string& path) override { client_.Send({"DELETE", KeyOf(path)}, {404}); }
+
   std::optional<Entry> Head(const std::string& path) {
-    const Response response = client_.Send({"HEAD", KeyOf(path)}, {404});
+    Response response;
+    Retrying("look up", path, [&] { response = client_.Send({"HEAD", KeyOf(path)}, {404}); });
     if (!response.ok()) return std::nullopt;
     return Entry{
         .size = response.content_length, .modified_ms = response.modified_ms, .version = BareTag(response.etag)};
+  }
+
+  /// Goes on for as long as `take` says so. Any page may be empty, as where a bucket keeps deleted versions.
+  void ReadPages(const std::string& folder, int64_t most, const std::function<bool(const XmlElement& page)>& take) {
+    std::string token;
+    do {
+      Retrying("list", folder, [&] {
+        const XmlElement page = ListPage(PrefixOf(folder), token, most);
+        const bool goes_on = take(page) && page.TextOf("IsTruncated") == "true";
+        const std::string next = goes_on ? page.TextOf("NextContinuationToken") : "";
+        if (goes_on && (next.empty() || next == token)) throw RunError("the server does not say where it goes on");
+        token = next;
+      });
+    } while (!token.empty());
   }
 
   XmlElement ListPage(const std::string& prefix, const std::string& token, int64_t most) {
@@ -172,9 +172,8 @@ class S3Store final : public Store {
   static void AddEntries(const XmlElement& page, const std::string& prefix, std::vector<Entry>& entries) {
     const bool is_encoded = page.TextOf("EncodingType") == "url";
     for (const XmlElement& item : page.children) {
-      const bool is_folder = item.name == "CommonPrefixes";
-      if (!is_folder && item.name != "Contents") continue;
-      std::string key = item.TextOf(is_folder ? "Prefix" : "Key");
+      if (!IsListed(item)) continue;
+      std::string key = item.TextOf(item.name == "Contents" ? "Key" : "Prefix");
       if (is_encoded) key = PercentDecoded(key);
       if (!key.starts_with(prefix)) throw RunError("the listing has an object of another folder");
       if (key == prefix) continue;  // An object that only marks the folder.
@@ -190,7 +189,7 @@ class S3Store final : public Store {
   /// The object appears only with the last request.
   void WriteInParts(const std::string& path, int64_t size, const PartSender& send) {
     // If the answer to that request is lost, a second one cannot tell success from an upload that was dropped.
-    for (int tries_left = client_.settings().retries;; --tries_left) {
+    for (int tries_left = client_.settings().patience.retries;; --tries_left) {
       std::string id;
       Retrying("write", path, [&] {
         id = S3Client::DocumentOf(client_.Send({"POST", KeyOf(path), {{"uploads", ""}}})).TextOf("UploadId");
@@ -206,7 +205,7 @@ class S3Store final : public Store {
   }
 
   /// Returns the document that completes the upload.
-  std::string SendParts(const std::string& path, const std::string& id, int64_t size, const PartSender& send) const {
+  std::string SendParts(const std::string& path, const std::string& id, int64_t size, const PartSender& send) {
     const int64_t part_bytes = std::max(client_.settings().part_bytes, size / kMostParts + 1);
     std::string parts;
     for (int64_t offset = 0; offset < size; offset += part_bytes) {

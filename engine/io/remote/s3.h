@@ -19,7 +19,7 @@ struct S3Settings {
   bool anonymous = false;
   int64_t part_bytes = int64_t{64} << 20;  // A larger file is uploaded and copied in parts.
   int64_t page_entries = 1000;
-  int retries = 0;
+  Patience patience;
 };
 
 /// Missing keys are no mistake yet, so that a job can be checked where its secrets are not. Throws JobError.

@@ -91,7 +91,8 @@ void Sign(const S3Settings& settings, const S3Request& request, const Url& url, 
 
 }  // namespace
 
-S3Client::S3Client(S3Settings settings) : settings_(std::move(settings)), http_(settings_.ca_file) {}
+S3Client::S3Client(S3Settings settings)
+    : settings_(std::move(settings)), http_(settings_.ca_file, settings_.patience.silence) {}
 
 Response S3Client::Send(const S3Request& request, std::initializer_list<int> expected) {
   if (settings_.access_key.empty() != settings_.secret_key.empty() ||

@@ -105,7 +105,7 @@ std::string RegionOfHost(const std::string& host) {
 }  // namespace
 
 S3Settings ReadS3Settings(const std::string& bucket, const StoreOptions& options) {
-  S3Settings settings{.bucket = bucket, .retries = options.max_retries};
+  S3Settings settings{.bucket = bucket, .patience = options.patience()};
   StoreOptions given = options;
   bool uses_tls = true;
   ApplyHadoopProperties(given, settings, uses_tls);

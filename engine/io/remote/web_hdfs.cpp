@@ -11,6 +11,7 @@
 #include "engine/formats/binary/json_tree.h"
 #include "engine/formats/binary/wire.h"
 #include "engine/io/remote/http.h"
+#include "engine/io/remote/retrying_store.h"
 #include "engine/io/remote/scratch.h"
 #include "engine/run_error.h"
 #include "engine/stamps.h"
@@ -68,9 +69,10 @@ void RequireHdfsSuccess(const Response& response) {
   throw RunError(cause);
 }
 
-class WebHdfsStore final : public Store {
+class WebHdfsStore final : public RetryingStore {
  public:
-  explicit WebHdfsStore(HdfsSettings settings) : settings_(std::move(settings)), http_(settings_.ca_file) {}
+  explicit WebHdfsStore(HdfsSettings settings)
+      : settings_(std::move(settings)), http_(settings_.ca_file, settings_.patience.silence) {}
 
   bool has_folders() const override { return true; }
 
@@ -104,26 +106,6 @@ class WebHdfsStore final : public Store {
     return entries;
   }
 
-  std::optional<std::string> Get(const std::string& path, int64_t offset, size_t size,
-                                 const std::string& version) override {
-    std::optional<std::string> bytes;
-    Retrying("read", path, [&] {
-      Response response = Ask("GET", path, fmt::format("OPEN&offset={}&length={}", offset, size));
-      if (!response.redirect.empty()) response = http_.Send({"GET", response.redirect});
-      const bool is_whole = response.ok() && response.body.size() == size;
-      if (!is_whole || !version.empty()) {
-        // A read cannot have a condition. But an id is never given twice, so the file was the same if it still is.
-        const std::optional<Entry> now = Status(path);
-        if (!now || now->size < offset + static_cast<int64_t>(size)) return;
-        if (!version.empty() && now->version != version) return;
-      }
-      RequireHdfsSuccess(response);
-      if (!is_whole) throw PassingError("the answer is cut short");
-      bytes = std::move(response.body);
-    });
-    return bytes;
-  }
-
   void Put(const std::string& path, ReadableFile& content) override { Move(WriteDraft(path, content), path); }
 
   bool PutIfAbsent(const std::string& path, std::string_view bytes) override {
@@ -148,18 +130,14 @@ class WebHdfsStore final : public Store {
     });
   }
 
-  void Remove(const std::string& path) override {
-    Retrying("remove", path, [&] { RequireHdfsSuccess(Ask("DELETE", path, "DELETE&recursive=false")); });
-  }
-
   void MakeFolders(const std::string& folder) override {
     Retrying("create the folder", folder, [&] { RequireHdfsSuccess(Ask("PUT", folder, "MKDIRS")); });
   }
 
  private:
   /// After a passing fault the next name node is asked, since another may have become the active one.
-  void Retrying(std::string_view action, const std::string& path, const std::function<void()>& attempt) {
-    WithRetries(settings_.retries, action, path, [&] {
+  void Retrying(std::string_view action, const std::string& path, const std::function<void()>& attempt) override {
+    WithRetries(settings_.patience, action, path, [&] {
       for (size_t others = settings_.name_nodes.size() - 1;; --others) {
         size_t asked = active_;
         try {
@@ -170,6 +148,34 @@ class WebHdfsStore final : public Store {
         }
       }
     });
+  }
+
+  std::optional<std::string> TryGet(const std::string& path, const Piece& piece) override {
+    Response response = Ask("GET", path, fmt::format("OPEN&offset={}&length={}", piece.offset, piece.size));
+    if (!response.redirect.empty()) response = http_.Send({"GET", DataNodeOf(response)});
+    const bool is_whole = response.ok() && response.body.size() == piece.size;
+    if (!is_whole || !piece.version.empty()) {
+      // A read cannot have a condition. But an id is never given twice, so the file was the same if it still is.
+      const std::optional<Entry> now = Status(path);
+      if (!now || now->size < piece.end() || !piece.Accepts(now->version)) return std::nullopt;
+    }
+    RequireHdfsSuccess(response);
+    if (!is_whole) throw PassingError("the answer is cut short");
+    return std::move(response.body);
+  }
+
+  void TryRemove(const std::string& path) override {
+    RequireHdfsSuccess(Ask("DELETE", path, "DELETE&recursive=false"));
+  }
+
+  /// The rows go to and from the data nodes, so HTTPS to the name node alone would protect none of them.
+  std::string DataNodeOf(const Response& response) const {
+    const Url node(response.redirect);
+    if (node.scheme == "https" || !settings_.name_nodes[active_].starts_with("https:")) return response.redirect;
+    throw RunError(
+        fmt::format("the name node is reached by HTTPS, but its data node {} is not; set the cluster's "
+                    "dfs.http.policy, or reach both by HTTP",
+                    node.authority));
   }
 
   Response Ask(std::string method, const std::string& path, std::string_view operation) {
@@ -201,7 +207,7 @@ class WebHdfsStore final : public Store {
         throw RunError("the name node names no data node");
       }
       RequireHdfsSuccess(http_.Send(
-          {"PUT", place.redirect, {"Content-Type: application/octet-stream"}, {&content, 0, content.Size()}}));
+          {"PUT", DataNodeOf(place), {"Content-Type: application/octet-stream"}, {&content, 0, content.Size()}}));
     });
     for (size_t failed = 0; failed + 1 < drafts.size(); ++failed) Remove(drafts[failed]);
     return drafts.back();

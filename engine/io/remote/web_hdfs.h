@@ -12,7 +12,7 @@ struct HdfsSettings {
   std::vector<std::string> name_nodes;  // URLs without a final slash. One of them is active at a time.
   std::string user;
   std::string ca_file;
-  int retries = 0;
+  Patience patience;
 };
 
 /// Finds the HTTP servers of the file system that `url` names. Throws JobError.

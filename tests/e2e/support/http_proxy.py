@@ -11,13 +11,18 @@ BUSY = "busy"  # The server never gets the request, and the client gets a 503.
 DROP = "drop"  # The server never gets it, and the connection is cut.
 LOSE_REPLY = "lose reply"  # The server acts, and the connection is cut in place of its reply.
 CLAIM_SUCCESS = "claim success"  # The server acts, and the client gets a 200 whatever that said.
+SILENT = "silent"  # The server never gets it, and the client hears nothing until it hangs up.
 
 
 class HttpProxy:
-    """Calls `decide(method, target)` for each request, which gives one of the above, and may block to hold it back."""
+    """Calls `decide(method, target)` for each request, which gives one of the above, and may block to hold it back.
+
+    It may also give bytes, which are the answer in place of the server's. `relocate` rewrites a Location.
+    """
 
     def __init__(self, server_address, decide=lambda method, target: PASS, *, tls_dir=None):
         self.decide = decide
+        self.relocate = lambda url: url
         self.requests = []  # The method and the target of each so far.
         proxy = self
 
@@ -31,13 +36,19 @@ class HttpProxy:
                 fate = proxy.decide(self.command, self.path)
                 if fate == BUSY:
                     return self.answer(503, {"Content-Length": 0})
-                if fate != DROP:
+                if isinstance(fate, bytes):
+                    return self.answer(200, {"Content-Length": len(fate), "ETag": "made-up"}, fate)
+                if fate == SILENT:
+                    self.rfile.read()
+                elif fate != DROP:
                     headers = {name: value for name, value in self.headers.items() if name != "Expect"}
                     response, content = send(server_address, self.command, self.path, body, headers)
-                if fate in (DROP, LOSE_REPLY):
+                if fate in (DROP, LOSE_REPLY, SILENT):
                     self.close_connection = True
                     return None
                 headers = {name: response.getheader(name) for name in ("ETag", "Last-Modified", "Location")}
+                if response.status == 307:
+                    headers["Location"] = proxy.relocate(headers["Location"])
                 size = response.getheader("Content-Length", 0) if self.command == "HEAD" else len(content)
                 status = 200 if fate == CLAIM_SUCCESS else response.status
                 return self.answer(status, headers | {"Content-Length": size}, content)
