@@ -19,11 +19,12 @@ namespace {
 
 constexpr const char* kRetryVariable = "ETL_ENGINE_RETRY";
 constexpr const char* kCountsVariable = "ETL_ENGINE_COUNTS";
+constexpr const char* kTermVariable = "ETL_ENGINE_LEASE_TERM";
 constexpr size_t kLongestCounts = 100'000;  // Linux refuses a variable of 128 KiB.
 
 }  // namespace
 
-void RestartProcess(int retry, std::string_view counts) {
+void RestartProcess(int retry, std::string_view counts, int64_t lease_term) {
   std::string words = LocalFileSystem().Read("/proc/self/cmdline").value();  // Each ends in a zero byte.
   std::vector<char*> arguments;
   for (size_t start = 0; start < words.size(); start = words.find('\0', start) + 1) arguments.push_back(&words[start]);
@@ -32,11 +33,12 @@ void RestartProcess(int retry, std::string_view counts) {
   std::string count = fmt::format("{}={}", kRetryVariable, retry);
   const bool fits = counts.size() <= kLongestCounts && counts.find('\0') == std::string_view::npos;
   std::string carried = fmt::format("{}={}", kCountsVariable, fits ? counts : "");
-  std::vector<char*> variables{count.data(), carried.data()};
+  std::string term = fmt::format("{}={}", kTermVariable, lease_term);
+  std::vector<char*> variables{count.data(), carried.data(), term.data()};
   for (char** variable = environ; *variable != nullptr; ++variable) {
     const std::string_view entry = *variable;
     const std::string_view name = entry.substr(0, entry.find('='));
-    if (name != kRetryVariable && name != kCountsVariable) variables.push_back(*variable);
+    if (name != kRetryVariable && name != kCountsVariable && name != kTermVariable) variables.push_back(*variable);
   }
   variables.push_back(nullptr);
 
@@ -58,6 +60,12 @@ int RetryOfThisProcess() {
 std::string CountsOfEarlierProcess() {
   const char* const text = std::getenv(kCountsVariable);
   return text != nullptr && RetryOfThisProcess() > 0 ? text : "";
+}
+
+int64_t LeaseTermOfEarlierProcess() {
+  const char* const text = std::getenv(kTermVariable);
+  int64_t term = 0;
+  return text != nullptr && RetryOfThisProcess() > 0 && absl::SimpleAtoi(text, &term) ? term : 0;
 }
 
 }  // namespace etl

@@ -10,6 +10,7 @@
 
 #include "cli/report.h"
 #include "cli/restart.h"
+#include "engine/checkpoint/remote/mounts.h"
 #include "engine/io/remote/patience.h"
 #include "engine/log.h"
 #include "engine/plan/sharing_rules.h"
@@ -131,14 +132,15 @@ ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, 
     MeetTableChanges(plan);
     const bool replays = plan.replays;
     const bool resumes_safely = ResumesSafely(plan);
+    const std::string folder = CheckpointFolder(plan);
+    checkpoint::RecallLeaseTerm(folder, LeaseTermOfEarlierProcess());
 
     if (env.joins_group) {
       if (!membership && IgnoresCheckpoint(plan, files)) {
-        LogWarning("with share_partitions, the job ignores the checkpoint in {}", CheckpointFolder(plan));
+        LogWarning("with share_partitions, the job ignores the checkpoint in {}", folder);
       }
     } else if (IgnoresCheckpoint(plan, files)) {
-      LogWarning("the job takes no checkpoints now, so it starts afresh and ignores the one in {}",
-                 CheckpointFolder(plan));
+      LogWarning("the job takes no checkpoints now, so it starts afresh and ignores the one in {}", folder);
     }
     Job job(std::move(plan), files, watch.monitor());
     if (env.joins_group) job.ShareThrough(membership);
@@ -163,7 +165,7 @@ ExitStatus RunJob(const EnvOptions& env, const std::function<Plan()>& new_plan, 
                                         retry == 1 ? "retry" : "retries"));
     }
     if (outcome.stuck) {
-      if (again || outdated) RestartProcess(retry + 1, watch.monitor()->Save());
+      if (again || outdated) RestartProcess(retry + 1, watch.monitor()->Save(), checkpoint::LeaseTerm(folder));
       std::_Exit(watch.End(outdated ? kRunFailed : outcome.status));
     }
     if (!again) return outcome.status;

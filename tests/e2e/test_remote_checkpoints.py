@@ -260,6 +260,35 @@ def test_a_process_that_was_cut_off_does_not_take_the_job_back(stream, machine, 
     stream.assert_exact()
 
 
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_process_that_starts_itself_again_remembers_its_lease(engine, machine, store, cleanup, replaced):
+    link, stuck = cleanup(HttpProxy(store.address)), threading.Event()
+
+    def hold_an_upload(method, target):
+        if method != "PUT" or ".staged" not in target or stuck.is_set():
+            return PASS
+        link.decide = lambda method, target: DROP
+        stuck.set()
+        return SILENT
+
+    output = cleanup(HttpProxy(store.address, hold_an_upload))
+    env = "checkpoint.interval = 60000, job.retry.times = 1000, job.retry.interval.seconds = 0"
+
+    def job(engine, sink, **storage):
+        return copying_job(engine, store, [{"id": 1}], env, sink, **storage).replace("STREAMING", "BATCH")
+
+    first = engine.start(
+        job(engine, {"via": output.address, "silence_timeout": "1 hour"}, via=link.address, max_retries=1)
+    )
+    first.wait_for_log("starts itself again")
+    if replaced:
+        other = machine()
+        other.run(job(other, {}))
+    link.decide = lambda method, target: PASS
+    assert ("since this one held it" in first.wait(status=int(replaced)).stderr) == replaced
+    assert store.rows("out") == [{"id": 1}]
+
+
 def test_an_outage_at_the_end_of_a_batch_job_repeats_no_row(engine, s3, cleanup):
     link = cleanup(HttpProxy(s3.address))
     env = "checkpoint.interval = 60000, job.retry.times = 3, job.retry.interval.seconds = 0"
@@ -282,7 +311,7 @@ def test_an_outage_at_the_end_of_a_batch_job_repeats_no_row(engine, s3, cleanup)
     assert s3.rows("out") == [{"id": 1}] * 3
 
 
-def copying_job(engine, store, rows, env="", **storage):
+def copying_job(engine, store, rows, env="", sink=None, **storage):
     write_json_lines(engine.folder / "in.json", rows)
     return f"""
         env {{
@@ -291,7 +320,7 @@ def copying_job(engine, store, rows, env="", **storage):
             {env}
         }}
         source {{ LocalFile {{ path = in.json, file_format_type = json, schema {{ fields {{ id = int }} }} }} }}
-        sink {{ {store.block("out", file_format_type="json")} }}
+        sink {{ {store.block("out", file_format_type="json", **(sink or {}))} }}
     """
 
 
@@ -414,9 +443,7 @@ def test_swebhdfs_sends_nothing_in_the_clear(engine, hdfs, cleanup, tls_dir):
 
     def job(authority):
         reach = {"webhdfs_address": None, "ca_file": str(tls_dir / authority)}
-        text = copying_job(engine, hdfs, [{"id": 1}], **reach).replace(
-            hdfs.block("out", file_format_type="json"), hdfs.block("out", file_format_type="json", **reach)
-        )
+        text = copying_job(engine, hdfs, [{"id": 1}], sink=reach, **reach)
         return text.replace(hdfs.root_option["fs.defaultFS"], f"swebhdfs://{name_node.address}")
 
     assert "certificate" in engine.run(job("other-ca.pem"), status=1).stderr and name_node.requests == []

@@ -33,10 +33,15 @@ bool Lapses(const IndexLog& log, const FolderIndex& held) {
 
 }  // namespace
 
-std::unique_ptr<Lease> Lease::Take(const IndexLog& log, const std::string& holder, std::chrono::milliseconds length) {
+std::unique_ptr<Lease> Lease::Take(const IndexLog& log, const std::string& holder, std::chrono::milliseconds length,
+                                   int64_t last_term) {
   const auto is_foreign = [&](const FolderIndex& index) { return !index.holder.empty() && index.holder != holder; };
   FolderIndex index = log.Latest();
   while (true) {
+    if (last_term > 0 && index.term > last_term && index.holder != holder) {
+      throw RunError(
+          fmt::format("another process has taken over the checkpoint folder {} since this one held it", log.folder()));
+    }
     if (!is_foreign(index) || Lapses(log, index)) {
       const int64_t term = index.sequence + 1;
       FolderIndex claim{term, term, holder, length.count(), UnixMillis(), index.files};

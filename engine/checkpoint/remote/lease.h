@@ -26,7 +26,11 @@ class Lease {
  public:
   /// Waits while a holder may be alive. Null if one is. `holder` must be unique to the caller, who may then take over
   /// from itself at once. Throws PassingError if the process is interrupted meanwhile.
-  static std::unique_ptr<Lease> Take(const IndexLog& log, const std::string& holder, std::chrono::milliseconds length);
+  ///
+  /// `last_term` is that of the caller's last lease, or 0. Throws RunError if another has held the folder since: that
+  /// one may have finished the job, which a retry must not run again.
+  static std::unique_ptr<Lease> Take(const IndexLog& log, const std::string& holder, std::chrono::milliseconds length,
+                                     int64_t last_term);
 
   Lease(IndexLog log, FolderIndex taken, const std::vector<std::string>& garbage);
 

@@ -81,12 +81,7 @@ void LeasedFolder::SyncFolder(const std::string& /*folder*/) { RequireHeld()->Pu
 
 std::unique_ptr<FileLock> LeasedFolder::TryLock(const std::string& /*path*/) {
   if (Held()) return nullptr;
-  if (const FolderIndex latest = term_ > 0 ? Latest() : FolderIndex();
-      latest.term > term_ && latest.holder != holder_) {
-    throw RunError(
-        fmt::format("another process has taken over the checkpoint folder {} since this one held it", log_.folder()));
-  }
-  std::unique_ptr<Lease> lease = Lease::Take(log_, holder_, lease_);
+  std::unique_ptr<Lease> lease = Lease::Take(log_, holder_, lease_, term_);
   if (!lease) return nullptr;
   term_ = lease->term();
   auto held = std::make_shared<HeldFiles>(log_, std::move(lease));

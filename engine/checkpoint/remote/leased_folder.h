@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <memory>
@@ -27,6 +28,10 @@ class LeasedFolder final : public FileSystem {
   /// For as long as the present lock lives.
   void OnLoss(LossHandler handler);
 
+  /// Of the last lease, or 0. TryLock throws if another process has held the folder since.
+  int64_t term() const { return term_; }
+  void RecallTerm(int64_t term) { term_ = std::max(term_.load(), term); }
+
   std::optional<std::string> Read(const std::string& path) override;
   std::unique_ptr<ReadableFile> Open(const std::string& path) override;
   bool Exists(const std::string& path) override;
@@ -49,8 +54,8 @@ class LeasedFolder final : public FileSystem {
   const IndexLog log_;
   const std::string holder_;
   const std::chrono::milliseconds lease_;
-  std::atomic<int64_t> term_ = 0;  // Of the last lease. Whoever has held the folder since may have finished the job.
-  std::mutex mutex_;               // Guards the next two.
+  std::atomic<int64_t> term_ = 0;
+  std::mutex mutex_;  // Guards the next two.
   std::weak_ptr<HeldFiles> held_;
   FolderIndex seen_;
 };

@@ -121,6 +121,14 @@ void ConfirmLease(const std::string& path) {
   if (remote::IsRemote(path)) MountsOfProcess().FolderOf(path).SyncFolder(path);
 }
 
+int64_t LeaseTerm(const std::string& folder) {
+  return remote::IsRemote(folder) ? MountsOfProcess().FolderOf(folder).term() : 0;
+}
+
+void RecallLeaseTerm(const std::string& folder, int64_t term) {
+  if (remote::IsRemote(folder)) MountsOfProcess().FolderOf(folder).RecallTerm(term);
+}
+
 void OnLossOfLease(const std::string& folder, LossHandler handler) {
   if (remote::IsRemote(folder)) MountsOfProcess().FolderOf(folder).OnLoss(std::move(handler));
 }

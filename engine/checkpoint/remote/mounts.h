@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -31,6 +32,11 @@ bool IsLeased(const std::string& folder);
 /// Throws RunError if another process has taken over the mounted folder that `path` is in. A target knows nothing of
 /// leases, so call it just before a step that could harm that process. Does nothing for a path on this machine.
 void ConfirmLease(const std::string& path);
+
+/// Stands for the last lease that this process had on the folder; 0 for none. A process that executes itself again
+/// passes it on to RecallLeaseTerm, or else it would take the job back from one that has replaced it.
+int64_t LeaseTerm(const std::string& folder);
+void RecallLeaseTerm(const std::string& folder, int64_t term);
 
 /// Has the handler called, on any thread, if this process loses the lease that it holds on the folder. A local folder's
 /// lock is never lost.
