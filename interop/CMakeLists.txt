@@ -21,6 +21,7 @@ etl_add_library(
           flink/sinks.cpp
           flink/sources.cpp
           flink/sql_text.cpp
+          flink/statement.cpp
           flink/submission.cpp
           flink/transforms.cpp
           flink/translation.cpp

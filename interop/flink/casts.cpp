@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/known_secrets.h"
 #include "transforms/sql/functions/builtin.h"
 #include "transforms/sql/functions/operators.h"
 
@@ -15,6 +16,7 @@ using enum TypeId;
 // These bring each spelling of docs/types.md to the one that Flink's CAST reads.
 constexpr std::string_view kDashedDate =
     R"(REGEXP_REPLACE(TRIM(@0), '[/年月]|(?<=^\d{4}|^\d{4}\.\d{1,2})\.|(?<=^\d{4})(?=\d{4})|(?<=^\d{6})(?=\d\d)', '-'))";
+constexpr std::string_view kWithoutTime = R"(REGEXP_REPLACE(@0, '[日 T].*|(?<=^\d{4}-\d\d-\d\d)\d{6}$', ''))";
 constexpr std::string_view kSpacedTime = R"(REGEXP_REPLACE(@0, '日[ T]?|T|(?<=^\d{4}-\d\d-\d\d)(?=\d{6})', ' '))";
 constexpr std::string_view kColonTime =
     R"(REGEXP_REPLACE(REGEXP_REPLACE(@0, '[时分]|(?<= \d\d)(?=\d{4})|(?<= \d{4})(?=\d\d)', ':'), )"
@@ -23,36 +25,58 @@ constexpr std::string_view kWithSeconds = R"(REGEXP_REPLACE(@0, '(?<=(^| )\d{1,2
 constexpr std::string_view kOffset =
     R"(CAST(COALESCE(REPLACE(REGEXP_EXTRACT(@0, '(?<=:\d\d|\.\d{1,9})[+-]\d\d:?\d\d$', 0), ':', ''), '0') AS INT))";
 
-std::string ParseTimestamp(const std::string& text, const std::string& cast) {
-  const std::string usual = Fill(kWithSeconds, {Fill(kColonTime, {Fill(kSpacedTime, {Fill(kDashedDate, {text})})})});
+constexpr std::string_view kNumber = R"(REGEXP_EXTRACT(@0, '^\s*([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)\s*$', 1))";
+
+std::string UsualTimestamp(const std::string& text) {
+  return Fill(kWithSeconds, {Fill(kColonTime, {Fill(kSpacedTime, {Fill(kDashedDate, {text})})})});
+}
+
+std::string ParseTimestamp(const std::string& text) {
   // The first way is quick, and reads what most data has.
   return Fill(
       "COALESCE(TRY_CAST(REPLACE(@0, 'T', ' ') AS TIMESTAMP(9)),\n    "
-      "@1(@2 AS TIMESTAMP(9))\n    - (@3 / 100 * 60\n      + MOD(@3, 100)) * INTERVAL '1' MINUTE)",
-      {text, cast, usual, Fill(kOffset, {text})});
+      "CAST(@1 AS TIMESTAMP(9))\n    - (@2 / 100 * 60\n      + MOD(@2, 100)) * INTERVAL '1' MINUTE)",
+      {text, UsualTimestamp(text), Fill(kOffset, {text})});
 }
 
 Value TimeOfDay(const std::string& timestamp) {
   return {Fill(R"(REGEXP_REPLACE(DATE_FORMAT(@0, 'HH:mm:ss.SSSSSSSSS'), '\.?0+$', ''))", {timestamp}), kTime};
 }
 
-Value Parse(const Value& text, const Type& type, sql::Dialect dialect, bool or_null) {
-  const std::string cast = or_null ? "TRY_CAST" : "CAST";
-  std::string usual = text.sql;
-  if (type == kTimestamp) return {ParseTimestamp(text.sql, cast), type};
-  if (type == kDate) {
-    usual = Fill(R"(REGEXP_REPLACE(@0, '[日 T].*', ''))", {Fill(kDashedDate, {usual})});
-  } else if (type == kTime) {
-    usual = Fill(kWithSeconds, {Fill(kColonTime, {"'1970-01-01 ' || TRIM(" + usual + ')'})});
-    return TimeOfDay(fmt::format("{}({} AS TIMESTAMP(9))", cast, usual));
-  } else if (type == kBoolean) {
-    usual = or_null ? Fill("REGEXP_EXTRACT(TRIM(@0), '(?i)^(true|false|1|0)$', 0)", {usual}) : "TRIM(" + usual + ')';
-  } else if (type.IsInteger() && or_null && !IsFlinks(dialect)) {
-    usual = Fill(R"(REGEXP_EXTRACT(@0, '^\s*([+-]?\d+)(\.0*)?\s*$', 1))", {usual});  // Flink would cut a fraction off.
-  } else if (type.id() == kDecimal) {
-    usual = "TRIM(" + usual + ')';
+std::string OnFirstDay(const std::string& time) { return "'1970-01-01 ' || TRIM(" + time + ')'; }
+
+Value Parse(const std::string& text, const Type& type) {
+  if (type == kTimestamp) return {ParseTimestamp(text), type};
+  if (type == kDate) return PlainCast(Fill(kWithoutTime, {Fill(kDashedDate, {text})}), type);
+  if (type == kTime) {
+    return TimeOfDay(PlainCast(Fill(kWithSeconds, {Fill(kColonTime, {OnFirstDay(text)})}), kTimestamp).sql);
   }
-  return {fmt::format("{}({} AS {})", cast, usual, TypeName(type)), type};
+  return PlainCast(type == kBoolean || type.id() == kDecimal ? "TRIM(" + text + ')' : text, type);
+}
+
+/// Flink's TRY_CAST takes more than ours: 2024 for a date, February 30, 1f for a double, and 3.9 for an integer.
+std::string TryParse(const std::string& text, const Type& type, sql::Dialect dialect) {
+  const auto attempt = [&](const std::string& usual) { return Fill("TRY_CAST(@0 AS @1)", {usual, TypeName(type)}); };
+  if (sql::IsMoment(type)) {
+    return Fill(
+        R"(CASE WHEN TRY_CAST(REGEXP_EXTRACT(@0, )"
+        R"('^(?!0000)(\d{4}-\d\d?-\d\d?)( ([01]?\d|2[0-3])(:[0-5]?\d){2}(\.\d{1,9})?)?$', 1) AS DATE) IS NOT NULL)"
+        "\n    THEN @1 END",
+        {UsualTimestamp(type == kTime ? OnFirstDay(text) : text), Parse(text, type).sql});
+  }
+  if (type == kBoolean) return attempt(Fill(R"(REGEXP_EXTRACT(@0, '(?i)^\s*(true|false|1|0)\s*$', 1))", {text}));
+  const std::string number = Fill(kNumber, {text});
+  if (type.IsFloating()) {
+    return Fill(
+        R"(CASE WHEN REGEXP(@0, '^\s*[+-]?(NaN|Infinity)\s*$') OR ABS(@1) <= 1.7976931348623157E308 THEN @2 END)",
+        {text, attempt(number), attempt(text)});
+  }
+  if (!type.IsInteger()) return attempt(number);
+  std::string whole =
+      Fill(R"(REGEXP_EXTRACT(CAST(TRY_CAST(@0 AS DECIMAL(38, 18)) AS STRING), '(.*)\.0*$', 1))", {number});
+  // Flink's dialect cuts a fraction off.
+  if (IsFlinks(dialect)) whole = Fill(R"(COALESCE(REGEXP_EXTRACT(@0, '^([+-]?\d+)\.\d*$', 1), @1))", {number, whole});
+  return attempt(whole);
 }
 
 bool HasFlinksText(const Type& type) { return type == kString || type.IsNumeric() || type == kDate; }
@@ -96,6 +120,7 @@ bool CastsAlike(const Type& from, const Type& to) {
     return std::ranges::equal(from.children(), to.children(), CastsAlike, &Field::type, &Field::type);
   }
   if (to == kString) return HasFlinksText(from);
+  if (from == kFloat) return to.IsInteger();
   if (from == kString) return to.IsNumeric() || to == kBoolean;
   return (from.IsNumeric() && to.IsNumeric()) || (from == kBoolean && to.IsInteger()) ||
          (from.IsInteger() && to == kBoolean) || (from == kDate && to == kTimestamp);
@@ -111,7 +136,8 @@ Value Convert(const Value& value, const Type& type, sql::Dialect dialect, bool o
   const Type& from = value.type;
   if (from == type) return value;
   if (from == kNull) return Literal(NullColumn(type, 1));
-  if (value.constant && !type.IsNested()) {
+  // What is computed from a secret must not be printed in its place.
+  if (value.constant && !type.IsNested() && MaskSecrets(value.sql) == value.sql) {
     RowErrors errors;
     const auto cast = (IsFlinks(dialect) ? sql::BindFlinkCast : sql::BindCast)(from, type);
     const ColumnPtr folded = cast ? cast->Call({&value.constant, 1}, 1, errors) : nullptr;
@@ -120,7 +146,9 @@ Value Convert(const Value& value, const Type& type, sql::Dialect dialect, bool o
   if (from.IsJson() || type.IsJson()) throw Unsupported("the type json");
   if (type == kString) return {TextOf(value, IsFlinks(dialect)), type};
   if (type == kBytes) return {"ENCODE(" + Convert(value, kString, dialect).sql + ", 'UTF-8')", type};
-  if (from == kString && !type.IsNested()) return Parse(value, type, dialect, or_null);
+  if (from == kString && !type.IsNested()) {
+    return or_null ? Value{TryParse(value.sql, type, dialect), type} : Parse(value.sql, type);
+  }
   // Flink would wrap a number around, and not give null.
   if (or_null && !(type.IsFloating() || type.id() == kDecimal || (from.IsInteger() && type.id() > from.id()))) {
     throw Unsupported(fmt::format("TRY_CAST from {} to {}", from.ToString(), type.ToString()));
@@ -129,14 +157,16 @@ Value Convert(const Value& value, const Type& type, sql::Dialect dialect, bool o
   if (from == kTime && type == kTimestamp) return PlainCast("'1970-01-01 ' || " + value.Atom(), type);
   // Before 1970, Flink's CAST gives the next day.
   if (from == kTimestamp && type == kDate) return PlainCast("DATE_FORMAT(" + value.sql + ", 'yyyy-MM-dd')", type);
-  if (from.IsInteger() && type == kDate) return Parse(PlainCast(value.sql, kString), type, dialect, or_null);
+  if (from.IsInteger() && type == kDate) return Parse(PlainCast(value.sql, kString).sql, type);
   if (from.IsInteger() && type == kTime) {
     return PlainCast(Fill(R"(REGEXP_REPLACE(LPAD(CAST(@0 AS STRING), 6, '0'), '(?<=^\d\d|^\d{4})', ':'))", {value.sql}),
                      type);
   }
   if (from.IsInteger() && type == kTimestamp) return PlainCast("TO_TIMESTAMP_LTZ(" + value.sql + ", 3)", type);
-  // A float counts as its shortest spelling.
-  if (from == kFloat && type.id() == kDecimal) return PlainCast(PlainCast(value.sql, kString).sql, type);
+  // A float counts as its shortest spelling. Without the TRIM, Flink's planner would make one cast of the two.
+  if (from == kFloat && (type == kDouble || type.id() == kDecimal)) {
+    return PlainCast(Fill("TRIM(CAST(@0 AS STRING))", {value.sql}), type);
+  }
   if (CastsAlike(from, type)) return PlainCast(value.sql, type);
   throw Unsupported(fmt::format("a cast from {} to {}", from.ToString(), type.ToString()));
 }

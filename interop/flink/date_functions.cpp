@@ -110,8 +110,11 @@ std::optional<std::string> WriteDateDiff(const Call& call) {
   const auto nanos_of_day = [](const std::string& moment) {
     return Fill("CAST(DATE_FORMAT(@0, 'N') AS BIGINT)", {moment});
   };
-  return fmt::format("(CAST({} AS DECIMAL(8, 0)) * 86400000000000 + {} - {}) / {}", days, nanos_of_day(moments[1]),
-                     nanos_of_day(moments[0]), *millis * 1'000'000);
+  const std::string nanos = Fill("(@0 - @1)", {nanos_of_day(moments[1]), nanos_of_day(moments[0])});
+  // A bigint cannot hold the nanoseconds, and a quotient of decimals is rounded. So this counts half milliseconds,
+  // and any part of a millisecond as a half.
+  return Fill("(@0 * 172800000 + @1 / 1000000 * 2 + SIGN(MOD(@1, 1000000))) / @2",
+              {days, nanos, std::to_string(*millis * 2)});
 }
 
 std::optional<std::string> WriteDateTrunc(const Call& call) {

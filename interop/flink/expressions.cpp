@@ -62,6 +62,33 @@ Value AddInterval(const Value& start, bool subtracts, const Expr& literal, sql::
       {.name = "DATEADD", .arguments = {moment, count, Parsed(span.unit, TypeId::kString)}, .type = moment.type});
 }
 
+/// A float keeps its exact value in arithmetic and comparisons, unlike in a cast.
+Value Widened(const Value& number) {
+  return number.type == TypeId::kFloat ? PlainCast(number.sql, TypeId::kDouble) : number;
+}
+
+int WholeDigits(const Type& decimal) { return decimal.precision() - decimal.scale(); }
+
+/// Beyond 38 digits, Flink gives up places to keep the whole part.
+int MostPlaces(int whole_digits) { return std::max(6, kMaxDecimalPrecision - whole_digits); }
+
+/// Flink rounds a quotient to places of its own, and 0.4999996 must not become 0.5 before it is rounded to ours.
+/// Nothing if Flink has too few places to avoid that.
+std::optional<std::string> DecimalQuotient(const Value& left, const Value& right, int places) {
+  const Type& a = left.type;
+  const Type& b = right.type;
+  const int flinks = std::min(std::max(6, a.scale() + b.precision() + 1), MostPlaces(WholeDigits(a) + b.scale()));
+  // No quotient comes nearer to a half than the divisor's digits allow.
+  if (flinks == places || flinks >= b.precision() + std::max(places, a.scale() - b.scale())) {
+    return Fill("@0 / @1", {left.Atom(), right.Atom()});
+  }
+  // Without its remainder, the quotient ends one place after ours.
+  const int needed = std::max(a.scale(), b.scale() + places + 1);
+  if (needed > MostPlaces(std::max(WholeDigits(a), WholeDigits(b)) + 2)) return std::nullopt;
+  const std::string unit = "0." + std::string(static_cast<size_t>(places), '0') + '1';
+  return Fill("(@0 - MOD(@0, @1 * @2)) / @1", {left.Atom(), right.Atom(), unit});
+}
+
 Value Compute(char symbol, const Value& left, const Value& right, const Type& type) {
   const std::vector sides{left.Atom(), right.Atom()};
   if (type.IsFloating() && symbol == '%') throw Unsupported("the remainder of a float or double");
@@ -71,17 +98,14 @@ Value Compute(char symbol, const Value& left, const Value& right, const Type& ty
     const bool keeps_type = symbol != '%' && (left.type == type || right.type == type);
     return keeps_type ? Value{sql, type, true} : PlainCast(sql, type);
   }
-  // Beyond 38 digits, Flink gives up places to keep the whole part.
-  const int whole_left = left.type.precision() - left.type.scale();
-  const int whole_right = right.type.precision() - right.type.scale();
-  const int whole = symbol == '*'   ? whole_left + whole_right + 1
-                    : symbol == '/' ? whole_left + right.type.scale()
-                                    : std::max(whole_left, whole_right) + 1;
-  if (type.scale() > std::max(6, kMaxDecimalPrecision - whole)) {
-    throw Unsupported(fmt::format("{} {} {}, of which Flink keeps fewer places,", left.type.ToString(), symbol,
-                                  right.type.ToString()));
+  const int whole = symbol == '*' ? WholeDigits(left.type) + WholeDigits(right.type) + 1
+                                  : std::max(WholeDigits(left.type), WholeDigits(right.type)) + 1;
+  if (symbol != '/' && type.scale() <= MostPlaces(whole)) return PlainCast(sql, type);
+  if (const auto quotient = symbol == '/' ? DecimalQuotient(left, right, type.scale()) : std::nullopt) {
+    return PlainCast(*quotient, type);
   }
-  return PlainCast(sql, type);
+  throw Unsupported(fmt::format("{} {} {}, of which Flink keeps too few places,", left.type.ToString(), symbol,
+                                right.type.ToString()));
 }
 
 }  // namespace
@@ -227,8 +251,12 @@ Value ExpressionWriter::WriteArithmetic(const Expr& expr) {
     // Flink computes in the wider type of the two, even if that is a tinyint.
     const bool widens = types->result.id() != TypeId::kDecimal;
     const bool fits = types->result.IsInteger() && right.value.type.IsInteger();
-    left = {Compute(symbol, As(left, widens ? types->result : types->left),
-                    fits ? right.value : As(right, widens ? types->result : types->right), types->result)};
+    const auto operand = [&](const Operand& side, const Type& own) {
+      if (own == TypeId::kFloat && types->result == TypeId::kDouble) return Widened(side.value);
+      return As(side, widens ? types->result : own);
+    };
+    left = {
+        Compute(symbol, operand(left, types->left), fits ? right.value : operand(right, types->right), types->result)};
   }
   return left.value;
 }
@@ -237,8 +265,14 @@ std::string ExpressionWriter::Compare(std::string_view symbol, const Operand& le
   const std::optional<sql::BinaryTypes> types = sql::ComparisonTypes(TypeOf(left), TypeOf(right));
   if (!types || types->left.IsNested()) throw Unsupported("a comparison of " + left.value.type.ToString());
   const bool are_integers = left.value.type.IsInteger() && right.value.type.IsInteger();
-  return fmt::format("{} {} {}", (are_integers ? left.value : As(left, types->left)).Atom(),
-                     symbol == "!=" ? "<>" : symbol, (are_integers ? right.value : As(right, types->right)).Atom());
+  const auto side = [&](const Operand& operand, const Type& type) {
+    return (are_integers ? operand.value : Widened(As(operand, type))).Atom();
+  };
+  // Flink's planner takes every value for equal to itself.
+  if (left.value.type.IsFloating() && left.value.sql == right.value.sql) {
+    throw Unsupported("a test for NaN that compares a number with itself");
+  }
+  return fmt::format("{} {} {}", side(left, types->left), symbol == "!=" ? "<>" : symbol, side(right, types->right));
 }
 
 Value ExpressionWriter::WriteIn(const Expr& expr) {

@@ -11,7 +11,7 @@
 
 namespace etl::flink {
 
-/// The gateway did not answer, so nothing is known of the statement.
+/// The gateway or its cluster did not answer, so nothing is known of the statement.
 class GatewayAway : public RunError {
  public:
   using RunError::RunError;

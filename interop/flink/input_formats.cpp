@@ -58,20 +58,29 @@ Reading ReadCanal(const Table& table) {
 Value FromField(const std::string& field, const Type& type, const std::optional<std::string>& null_text) {
   if (type == TypeId::kBytes || type.IsNested()) throw Unsupported("a column of type " + type.ToString() + " in text");
   std::string text = null_text ? fmt::format("NULLIF({}, {})", field, Text(*null_text)) : field;
-  if (!null_text || type != TypeId::kString) text = Fill("CASE WHEN TRIM(@0) <> '' THEN @0 END", {text});
+  if (!null_text || type != TypeId::kString) text = Fill("CASE WHEN @0 THEN @1 END", {IsNotBlank(text), text});
   return Convert({text, TypeId::kString}, type);
 }
 
+/// Without its byte order mark.
+constexpr const char* kUnmarkedLine = R"(TRIM(LEADING U&'\FEFF' FROM `line`))";
+
 Reading ReadLines(const Table& table, Carrier carrier) {
   Reading reading{.declared = {"`line` STRING"}, .properties = {{"format", "raw"}}};
-  reading.rows.conditions = {carrier == Carrier::kFile ? "TRIM(`line`) <> ''" : "`line` <> ''"};
-  reading.rows.Put(table.columns[0].name, {"`line`", TypeId::kString});
+  if (carrier == Carrier::kMessage) {
+    reading.rows.conditions = {"`line` <> ''"};
+    reading.rows.Put(table.columns[0].name, {"`line`", TypeId::kString});
+    return reading;
+  }
+  const std::string failure = Failure("Flink does not end a record at a carriage return", "`line`", TypeId::kBoolean);
+  reading.rows.conditions = {Fill("CASE WHEN POSITION(@0 IN `line`) > 0\n  THEN @1\n  ELSE @2 END",
+                                  {Text("\r"), failure, IsNotBlank(kUnmarkedLine)})};
+  reading.rows.Put(table.columns[0].name, {kUnmarkedLine, TypeId::kString});
   return reading;
 }
 
 Reading ReadDelimited(bool is_csv, const Table& table, Carrier carrier, BlockOptions& options) {
-  const std::string delimiter =
-      options.TakeText("field_delimiter", is_csv || carrier == Carrier::kMessage ? "," : "\x01");
+  const std::string delimiter = TakeDelimiter(is_csv, carrier, options);
   if (delimiter.find_first_of("\\[") != std::string::npos || (is_csv && delimiter.size() != 1)) {
     throw Unsupported("field_delimiter = " + Excerpt(delimiter));
   }
@@ -88,18 +97,23 @@ Reading ReadDelimited(bool is_csv, const Table& table, Carrier carrier, BlockOpt
   if (is_csv) reading.properties.emplace_back("csv.quote-character", options.TakeText("quote_char", "\""));
   for (size_t index = 0; const Field& field : table.columns) {
     if (is_csv) reading.declared.push_back(Quoted(field.name) + " STRING");
+    const std::string_view line = index == 0 ? kUnmarkedLine : "`line`";
     const std::string text =
-        is_csv ? Quoted(field.name) : fmt::format("SPLIT_INDEX(`line`, {}, {})", Text(delimiter), index++);
+        is_csv ? Quoted(field.name) : fmt::format("SPLIT_INDEX({}, {}, {})", line, Text(delimiter), index++);
     reading.rows.Put(field.name, FromField(text, field.type, null_text));
   }
   // To Flink a blank line is a row of one field.
   if (is_csv && table.columns.size() == 1 && carrier == Carrier::kFile) {
-    reading.rows.conditions = {"TRIM(" + Quoted(table.columns[0].name) + ") <> ''"};
+    reading.rows.conditions = {IsNotBlank(Quoted(table.columns[0].name))};
   }
   return reading;
 }
 
 }  // namespace
+
+std::string TakeDelimiter(bool is_csv, Carrier carrier, BlockOptions& options) {
+  return options.TakeText("field_delimiter", is_csv || carrier == Carrier::kMessage ? "," : "\x01");
+}
 
 Reading ReadFormat(const std::string& format, const Table& table, bool has_schema, Carrier carrier,
                    BlockOptions& options) {

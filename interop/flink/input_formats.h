@@ -18,6 +18,9 @@ struct Reading {
 
 enum class Carrier { kFile, kMessage };
 
+/// `field_delimiter`, whose default is the same for reading and for writing.
+std::string TakeDelimiter(bool is_csv, Carrier carrier, BlockOptions& options);
+
 /// Throws Unsupported.
 Reading ReadFormat(const std::string& format, const Table& table, bool has_schema, Carrier carrier,
                    BlockOptions& options);

@@ -8,11 +8,22 @@
 namespace etl::flink {
 namespace {
 
-/// Members and indexes mean the same to Flink, which uses the same library as SeaTunnel.
-void RequireOneMatch(const std::string& path) {
+/// Members and indexes mean the same to Flink, which uses the same library as SeaTunnel. Throws Unsupported for any
+/// other path.
+std::string LastStep(const std::string& path) {
   Regex definite(R"(\$(\.[\p{L}\p{N}_-]+|\['[^'\\]+'\]|\[\d+\])*)", {.whole = true});
-  definite.Start(path);
-  if (!definite.Next()) throw Unsupported("the path " + Excerpt(path) + ", which is more than members and indexes,");
+  if (!definite.Find(path))
+    throw Unsupported("the path " + Excerpt(path) + ", which is more than members and indexes,");
+  return std::string(definite.Group(1).value_or(""));
+}
+
+/// Flink's functions take a null for a missing value. But a list of members or indexes gives just those that exist.
+std::string HoldsNull(const std::string& document, const std::string& path) {
+  const std::string step = LastStep(path);
+  if (step.empty()) return Fill("TRIM(@0) = 'null'", {document});
+  const std::string key = step[0] == '.' ? '\'' + step.substr(1) + '\'' : step.substr(1, step.size() - 2);
+  const std::string twice = fmt::format("strict {0}[{1},{1}]", path.substr(0, path.size() - step.size()), key);
+  return Fill(R"(REGEXP(JSON_QUERY(@0, @1), 'null[\]}]$'))", {document, Text(twice)});
 }
 
 Value ValueAt(const std::string& document, const std::string& path, const Type& type, bool or_null) {
@@ -25,9 +36,18 @@ Value ValueAt(const std::string& document, const std::string& path, const Type& 
   if (type != TypeId::kString) return Convert({scalar, TypeId::kString}, type, sql::Dialect::kZeta, or_null);
   // Flink would sort an object's keys.
   const std::string whole = Fill("JSON_QUERY(@0, @1)", arguments);
-  return {Fill("CASE WHEN @0 IS NULL THEN @1 ELSE @2 END",
-               {whole, scalar, Failure("an object or array has another text on Flink", whole, type)}),
+  // A fraction is respelt as a double, unless it has more digits than one holds.
+  const std::string is_fraction = Fill(
+      R"(REGEXP(JSON_QUERY(@0, @1 WITH UNCONDITIONAL ARRAY WRAPPER), '^\[-?(?=[\d.]{1,16}[E\]])\d+[.E]'))", arguments);
+  return {Fill("CASE WHEN @0 IS NOT NULL THEN @1\n    WHEN @2\n    THEN CAST(CAST(@3 AS DOUBLE) AS STRING) ELSE @3 END",
+               {whole, Failure("an object or array has another text on Flink", whole, type), is_fraction, scalar}),
           type};
+}
+
+/// Flink gives null for broken JSON, and for the bare keys and words that pass here.
+std::string OnlyOfJson(const std::string& document, const std::string& value) {
+  return Fill("CASE WHEN CASE WHEN @0 IS NULL OR @0 IS JSON THEN TRUE ELSE @1 END\n    THEN @2 END",
+              {document, Failure("this is not strict JSON", document, TypeId::kBoolean), value});
 }
 
 }  // namespace
@@ -46,16 +66,13 @@ Rows WriteJsonPath(BlockContext& block, Rows rows) {
     entry.Ignore({"dest_type*"});
     entry.RefuseRest();
     for (size_t i = 0; i < paths.size(); ++i) {
-      RequireOneMatch(paths[i]);
+      const std::string holds_null = HoldsNull(source.sql, paths[i]);
       const Type& type = outputs.at(FindField(outputs, names.at(i)).value_or(outputs.size())).type;
-      const Value value = ValueAt(source.sql, paths[i], type, way != "fail");
+      Value value = ValueAt(source.sql, paths[i], type, way != "fail");
+      if (way == "fail") value.sql = OnlyOfJson(source.sql, value.sql);
       rows.Put(names[i], value);
       if (way != "skip_row") continue;
-      // A null at the path is no error.
-      rows.conditions.push_back(
-          Fill("(@0 IS NULL OR @1 IS NOT NULL\n    OR JSON_EXISTS(@0, @2) AND JSON_VALUE(@0, @3) IS NULL AND "
-               "JSON_QUERY(@0, @3) IS NULL)",
-               {source.sql, value.sql, Text("strict " + paths[i]), Text("lax " + paths[i])}));
+      rows.conditions.push_back(Fill("(@0 IS NULL OR @1 IS NOT NULL\n    OR @2)", {source.sql, value.sql, holds_null}));
     }
   }
   return rows;

@@ -3,6 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "transforms/text/regex.h"
 
 namespace etl::flink {
@@ -42,13 +45,29 @@ std::vector<std::string> PartsOf(std::string_view replacement, const Value& text
   return parts;
 }
 
+bool MayMatchEmptyText(const std::string& regex) {
+  constexpr std::array kAssertions = {"(?=", "(?!", "(?<=", "(?<!", "\\b", "\\B"};
+  return Regex(regex).Find("") ||
+         std::ranges::any_of(kAssertions, [&](const char* part) { return regex.find(part) != std::string::npos; });
+}
+
+/// Java finds empty text between the halves of an emoji too.
+std::string SparingEmoji(const std::string& regex) {
+  return MayMatchEmptyText(regex) ? R"((?!\p{Cs})(?:)" + regex + ')' : regex;
+}
+
 }  // namespace
+
+std::string ReplaceText(const Value& text, std::string_view old_text, std::string_view new_text) {
+  if (old_text.empty()) return Fill("REGEXP_REPLACE(@0, @1, @2)", {text.sql, Text(SparingEmoji("")), Text(new_text)});
+  return Fill("REPLACE(@0, @1, @2)", {text.sql, Text(old_text), Text(new_text)});
+}
 
 std::string ReplaceMatches(const Value& text, const std::string& regex, std::string_view replacement, bool only_first) {
   const std::vector<std::string> parts = PartsOf(replacement, text, regex);
   if (!only_first) {
     if (parts.size() > 1) throw Unsupported("a replacement of every match with a group, such as $1,");
-    return fmt::format("REGEXP_REPLACE({}, {}, {})", text.sql, Text(regex), parts[0]);
+    return Fill("REGEXP_REPLACE(@0, @1, @2)", {text.sql, Text(SparingEmoji(regex)), parts[0]});
   }
   return Fill("COALESCE(CONCAT(@1, @2, SUBSTRING(@0 FROM CHAR_LENGTH(@3) + 1)), @0)",
               {text.sql, Extract(text, "^(?s:.*?)(?=" + regex + ')'), Joined(parts),
@@ -56,18 +75,14 @@ std::string ReplaceMatches(const Value& text, const std::string& regex, std::str
 }
 
 std::string SplitPiece(const Value& text, const std::string& regex, size_t index, size_t count) {
-  Regex separator(regex);
-  separator.Start("");
   // Java passes over some empty matches, which one expression cannot.
-  bool may_be_empty = separator.Next();
-  for (const char* assertion : {"(?=", "(?!", "(?<=", "(?<!", "\\b", "\\B"}) {
-    may_be_empty |= regex.find(assertion) != std::string::npos;
+  if (MayMatchEmptyText(regex)) throw Unsupported("a separator that can match empty text, or looks around,");
+  // The expression below has the separator twice, with other numbers for its groups.
+  const Regex separator(regex);
+  if (separator.group_count() > 0 && Regex(R"(\\[1-9]|\(\?<[a-zA-Z])").Find(regex)) {
+    throw Unsupported("a separator with a backreference or a named group");
   }
-  if (may_be_empty) throw Unsupported("a separator that can match empty text, or looks around,");
   const std::string skipped = index == 0 ? "^" : fmt::format("^(?>(?s:.*?)(?:{})){{{}}}", regex, index);
-  if (separator.group_count() > 0 && regex.find("\\1") != std::string::npos) {
-    throw Unsupported("a separator with a backreference");
-  }
   const std::string piece = index + 1 == count ? "((?s:.*))" : fmt::format("((?s:.*?))(?:(?:{})|\\z)", regex);
   return Extract(text, skipped + piece, index == 0 ? 1 : separator.group_count() + 1);
 }

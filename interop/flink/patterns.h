@@ -9,6 +9,9 @@
 
 namespace etl::flink {
 
+/// Replaces plain text. Empty text is found around each character.
+std::string ReplaceText(const Value& text, std::string_view old_text, std::string_view new_text);
+
 /// `replacement` is as Java's Matcher takes it. Throws Unsupported.
 std::string ReplaceMatches(const Value& text, const std::string& regex, std::string_view replacement, bool only_first);
 

@@ -3,10 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
-#include "config/excerpt/known_keys.h"
-#include "config/known_secrets.h"
 #include "engine/data/text.h"
 
 namespace etl::flink {
@@ -23,17 +20,6 @@ std::string List(std::span<const std::string> items) {
 }
 
 }  // namespace
-
-bool IsSecretProperty(std::string_view key, std::string_view value) {
-  constexpr std::array kSecretKeys = {"jaas.config", "keystore.key", "account.key",
-                                      "access-key",  "access.key",   "oauthbearer.config"};
-  const bool is_url = key.ends_with("url") || value.find("://") != std::string_view::npos;
-  if (is_url && value.find('@') != std::string_view::npos) return true;
-  if (std::ranges::any_of(kSecretKeys, [&](const char* part) { return key.find(part) != std::string_view::npos; }))
-    return true;
-  // The key of a Kafka record is no secret.
-  return (key.ends_with("url") && HasSecretMark(value)) || (!key.starts_with("key.") && HasSecretMark(key));
-}
 
 const NamedValue* Rows::Find(std::string_view name) const {
   const auto found = std::ranges::find(columns, name, &NamedValue::name);
@@ -79,27 +65,17 @@ std::string ScriptWriter::NewName(const std::string& wanted) {
   return Quoted(name);
 }
 
-void ScriptWriter::Add(std::string sql, std::string shown) {
-  if (!comment_.empty()) shown = fmt::format("-- {}\n{}", std::exchange(comment_, {}), shown);
-  statements_.push_back({std::move(sql), std::move(shown)});
+void ScriptWriter::Add(std::string text, Properties properties) {
+  statements_.push_back({std::move(text), std::move(properties), std::exchange(comment_, {})});
 }
 
 std::string ScriptWriter::AddTable(std::string_view suffix, std::span<const std::string> columns,
                                    const Properties& properties) {
   std::string name = NewName(block_ + std::string(suffix));
-  std::vector<std::string> lines;
-  std::vector<std::string> shown;
   for (const auto& [key, value] : properties) {
-    const bool is_secret = IsSecretProperty(key, value);
-    if (is_secret) RememberSecret(value);  // Flink's errors may quote it.
-    lines.push_back(Text(key) + " = " + Text(value));
-    shown.push_back(is_secret ? Text(key) + " = '***'" : lines.back());
+    if (IsSecretProperty(key, value)) RememberUnlessWord(value);
   }
-  const auto statement = [&](std::span<const std::string> with) {
-    return fmt::format("CREATE TEMPORARY TABLE {} (\n  {}\n) WITH (\n  {}\n)", name, Joined(columns, ",\n  "),
-                       Joined(with, ",\n  "));
-  };
-  Add(statement(lines), statement(shown));
+  Add(fmt::format("CREATE TEMPORARY TABLE {} (\n  {}\n)", name, Joined(columns, ",\n  ")), properties);
   return name;
 }
 
@@ -107,8 +83,7 @@ Rows ScriptWriter::AddView(const Rows& rows, bool last) { return AddView(rows.Se
 
 Rows ScriptWriter::AddView(const std::string& query, Rows like, bool last) {
   like.from = NewName(last ? block_ : fmt::format("{}_step{}", block_, ++steps_));
-  const std::string statement = fmt::format("CREATE TEMPORARY VIEW {} AS\n{}", like.from, query);
-  Add(statement, statement);
+  Add(fmt::format("CREATE TEMPORARY VIEW {} AS\n{}", like.from, query));
   like.conditions.clear();
   for (NamedValue& column : like.columns) column = Stored(column.name, column.value.type);
   for (size_t i = 0; i < like.order.size(); ++i) like.order[i].sql = SortColumn(i);
@@ -142,17 +117,12 @@ std::string ScriptWriter::UseFunction(std::string_view name) {
   }
   // Flink's own function of that name would outrank it.
   std::string own = Quoted("UDF_" + upper);
-  if (functions_.insert(upper).second) {
-    const std::string statement = fmt::format("CREATE TEMPORARY FUNCTION {} AS {}", own, Text(found->second));
-    Add(statement, statement);
-  }
+  if (functions_.insert(upper).second) Add(fmt::format("CREATE TEMPORARY FUNCTION {} AS {}", own, Text(found->second)));
   return own;
 }
 
 std::vector<Statement> ScriptWriter::Finish() && {
-  const std::string all =
-      inserts_.size() == 1 ? inserts_[0] : "EXECUTE STATEMENT SET BEGIN\n" + Joined(inserts_, ";\n") + ";\nEND";
-  Add(all, all);
+  Add(inserts_.size() == 1 ? inserts_[0] : "EXECUTE STATEMENT SET BEGIN\n" + Joined(inserts_, ";\n") + ";\nEND");
   return std::move(statements_);
 }
 

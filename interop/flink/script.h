@@ -48,8 +48,6 @@ struct Rows {
 /// Reads a column of what follows FROM.
 NamedValue Stored(const std::string& name, const Type& type);
 
-using Properties = std::vector<std::pair<std::string, std::string>>;
-
 /// Gathers the statements, and keeps their names apart.
 class ScriptWriter {
  public:
@@ -59,7 +57,7 @@ class ScriptWriter {
   /// What is written next belongs to a block of the job, after which it is named.
   void BeginBlock(std::string name, std::string comment);
 
-  /// Returns the quoted name. A property with a secret is hidden in print.
+  /// Returns the quoted name.
   std::string AddTable(std::string_view suffix, std::span<const std::string> columns, const Properties& properties);
   /// Gives rows that only read the view. The one that is `last` has the block's name.
   Rows AddView(const Rows& rows, bool last = false);
@@ -77,7 +75,7 @@ class ScriptWriter {
 
  private:
   std::string NewName(const std::string& wanted);
-  void Add(std::string sql, std::string shown);
+  void Add(std::string text, Properties properties = {});
 
   const Request& request_;
   bool streaming_;

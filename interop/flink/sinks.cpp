@@ -1,3 +1,4 @@
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -5,6 +6,7 @@
 #include "engine/data/text.h"
 #include "interop/flink/blocks.h"
 #include "interop/flink/casts.h"
+#include "interop/flink/input_formats.h"
 
 namespace etl::flink {
 namespace {
@@ -48,9 +50,29 @@ void AddJson(const std::string& role, const std::string& format, BlockOptions& o
   }
 }
 
+std::string QuotedForCsv(const std::string& text, const std::string& delimiter, bool is_first) {
+  return Fill(R"(CASE WHEN NOT @2 OR POSITION(@1 IN @0) > 0 OR REGEXP(@0, '["\r\n]@3') )"
+              R"(THEN '"' || REPLACE(@0, '"', '""') || '"' ELSE @0 END)",
+              {text, Text(delimiter), IsNotBlank(text), is_first ? R"(|^\x{FEFF})" : ""});
+}
+
+/// Fails the job on a value that holds one of the separators, as the job does here.
+std::string FreeOf(const std::string& text, std::span<const std::string> separators) {
+  if (separators.empty()) return text;
+  std::vector<std::string> tests;
+  for (const std::string& separator : separators)
+    tests.push_back(Fill("POSITION(@0 IN @1) > 0", {Text(separator), text}));
+  return Fill("CASE WHEN @0 THEN @1 ELSE @2 END",
+              {Joined(tests, " OR "), Failure("this text holds a delimiter", text, TypeId::kString), text});
+}
+
 /// Flink's csv quotes other values than ours, so each line is put together in SQL.
-void AddDelimited(bool is_csv, std::string_view usual_delimiter, BlockOptions& options, Rows& rows) {
-  const std::string delimiter = Text(options.TakeText("field_delimiter", usual_delimiter));
+void AddDelimited(bool is_csv, Carrier carrier, BlockOptions& options, Rows& rows) {
+  const std::string delimiter = TakeDelimiter(is_csv, carrier, options);
+  const auto is_in_numbers = [](unsigned char byte) { return absl::ascii_isalnum(byte) || byte == '.' || byte == '-'; };
+  std::vector<std::string> separators;
+  if (rows.columns.size() > 1) separators.push_back(delimiter);
+  if (carrier == Carrier::kFile) separators.insert(separators.end(), {"\n", "\r"});
   std::vector<std::string> fields;
   for (const NamedValue& column : rows.columns) {
     const Type& type = column.value.type;
@@ -59,14 +81,12 @@ void AddDelimited(bool is_csv, std::string_view usual_delimiter, BlockOptions& o
     }
     std::string text = Convert(column.value, TypeId::kString).sql;
     if (type.id() == TypeId::kDecimal && type.scale() > 0) text = Fill("REGEXP_REPLACE(@0, '[.]?0+$', '')", {text});
-    if (is_csv && type == TypeId::kString) {
-      text = Fill(R"(CASE WHEN TRIM(@0) = '' OR POSITION(@1 IN @0) > 0 OR REGEXP(@0, '["\r\n]') )"
-                  R"(THEN '"' || REPLACE(@0, '"', '""') || '"' ELSE @0 END)",
-                  {text, delimiter});
+    if (type == TypeId::kString || std::ranges::all_of(delimiter, is_in_numbers)) {
+      text = is_csv ? QuotedForCsv(text, delimiter, fields.empty()) : FreeOf(text, separators);
     }
     fields.push_back("COALESCE(" + text + (is_csv && rows.columns.size() == 1 ? R"(, '""'))" : ", '')"));
   }
-  rows.columns = {{"line", {fmt::format("CONCAT_WS({}, {})", delimiter, Joined(fields)), TypeId::kString}}};
+  rows.columns = {{"line", {fmt::format("CONCAT_WS({}, {})", Text(delimiter), Joined(fields)), TypeId::kString}}};
 }
 
 void KeepColumns(const std::vector<std::string>& names, Rows& rows) {
@@ -91,7 +111,7 @@ Target WriteFiles(BlockContext& block, Rows& rows) {
   if (format == "json") {
     AddJson("", format, options, rows, target.properties);
   } else if (format == "csv" || format == "text") {
-    AddDelimited(format == "csv", format == "csv" ? "," : "\x01", options, rows);
+    AddDelimited(format == "csv", Carrier::kFile, options, rows);
     target.properties.emplace_back("format", "raw");
   } else {
     throw Unsupported("the format " + format);
@@ -124,7 +144,7 @@ Target WriteKafka(BlockContext& block, Rows& rows) {
   if (format.ends_with("json")) {
     AddJson("value.", format == "json" ? format : "canal-json", options, rows, target.properties);
   } else if (key.empty()) {
-    AddDelimited(format == "csv", ",", options, rows);
+    AddDelimited(format == "csv", Carrier::kMessage, options, rows);
     target.properties.emplace_back("value.format", "raw");
   } else {
     throw Unsupported("a key beside text or csv");

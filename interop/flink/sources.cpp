@@ -11,6 +11,7 @@
 #include "interop/flink/blocks.h"
 #include "interop/flink/casts.h"
 #include "interop/flink/input_formats.h"
+#include "interop/flink/patterns.h"
 
 namespace etl::flink {
 namespace {
@@ -56,9 +57,24 @@ Rows Declare(BlockContext& block, Reading reading, Properties properties) {
   return std::move(reading.rows);
 }
 
+/// Flink passes over a file or a folder whose name begins with an underscore or a dot, even the one that it is given.
+void RefuseHiddenFiles(const Source& source, std::string_view uri) {
+  while (uri.ends_with('/')) uri.remove_suffix(1);
+  const auto refuse = [](std::string_view name) {
+    throw Unsupported(fmt::format("reading {}, which Flink takes for hidden by its name,", Excerpt(name)));
+  };
+  const std::string_view own_name = uri.substr(uri.rfind('/') + 1);
+  if (own_name.starts_with('_') || own_name.starts_with('.')) refuse(own_name);
+  for (const auto& [name, split] : source.Measure({}).splits) {
+    if (name.starts_with('_') || name.find("/_") != std::string::npos) refuse(name);
+  }
+}
+
 Rows ReadFiles(BlockContext& block, const Table& table) {
   BlockOptions& options = block.options;
-  Properties properties{{"connector", "filesystem"}, {"path", FileUri(options)}};
+  const std::string uri = FileUri(options);
+  RefuseHiddenFiles(*block.step.source, uri);
+  Properties properties{{"connector", "filesystem"}, {"path", uri}};
   const Node* schema = options.Take("schema");
   const Node* fields = schema != nullptr ? schema->Find("fields") : nullptr;
   const Node* listed = schema != nullptr ? schema->Find("columns") : nullptr;
@@ -157,6 +173,9 @@ Rows ReadBinlog(BlockContext& block, const Table& table) {
   if (names.size() != 1) throw Unsupported("a capture without one name in table-names");
   if (table.primary_key.empty()) throw Unsupported("a captured table without a primary key");
   const size_t dot = names[0].find('.');
+  if (!IsPlainText(names[0].substr(0, dot)) || !IsPlainText(names[0].substr(dot + 1))) {
+    throw Unsupported("the name " + Excerpt(names[0]) + ", which Flink CDC takes for a pattern,");
+  }
   const std::string start = options.TakeOneOf("startup.mode", {"initial", "earliest", "latest"});
   Properties properties{{"connector", "mysql-cdc"},
                         {"hostname", address.substr(0, colon)},

@@ -34,7 +34,12 @@ std::string MomentLiteral(const Column& value) {
 
 }  // namespace
 
-std::string Quoted(std::string_view name) { return '`' + absl::StrReplaceAll(std::string(name), {{"`", "``"}}) + '`'; }
+std::string Quoted(std::string_view name) {
+  if (name.find_first_of("\r\n") != std::string_view::npos) {
+    throw Unsupported("the name " + Excerpt(name) + ", which has a line break,");
+  }
+  return '`' + absl::StrReplaceAll(std::string(name), {{"`", "``"}}) + '`';
+}
 
 std::string Text(std::string_view text) {
   // Flink has no backslash escapes, except in a literal that begins with U&.
@@ -138,6 +143,8 @@ std::string Fill(std::string_view pattern, const std::vector<std::string>& argum
 std::string Joined(std::span<const std::string> parts, std::string_view separator) {
   return absl::StrJoin(parts, std::string(separator));
 }
+
+std::string IsNotBlank(const std::string& text) { return Fill(R"(REGEXP(@0, '[^\x00- ]'))", {text}); }
 
 std::string Failure(std::string_view message, const std::string& witness, const Type& type) {
   return fmt::format("CAST(CAST({} || {} AS INT) AS {})", Text(std::string(message) + ": "), witness, TypeName(type));

@@ -28,6 +28,7 @@ struct Value {
   std::string Atom() const { return is_compound ? '(' + sql + ')' : sql; }
 };
 
+/// Throws Unsupported.
 std::string Quoted(std::string_view name);
 /// A string literal. If the text holds a known secret, MaskSecrets will hide the literal's spelling of it too.
 std::string Text(std::string_view text);
@@ -41,6 +42,9 @@ std::string Duration(int64_t millis);
 /// Puts the arguments in the places of @0 to @9.
 std::string Fill(std::string_view pattern, const std::vector<std::string>& arguments);
 std::string Joined(std::span<const std::string> parts, std::string_view separator = ", ");
+
+/// Whether the text has more than spaces and control characters.
+std::string IsNotBlank(const std::string& text);
 
 /// An expression of that type that fails the job with the message. `witness` is text that is no constant and not null.
 std::string Failure(std::string_view message, const std::string& witness, const Type& type);

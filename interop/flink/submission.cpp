@@ -7,6 +7,7 @@
 #include <set>
 #include <thread>
 
+#include "config/known_secrets.h"
 #include "engine/log.h"
 #include "interop/flink/gateway.h"
 #include "interop/flink/sql_text.h"
@@ -40,15 +41,16 @@ class Submission {
     }
     for (const Statement& statement : std::span(script_.statements).first(script_.statements.size() - 1)) {
       try {
-        session_.Execute(statement.sql);
+        session_.Execute(statement.Sql());
       } catch (const GatewayAway&) {
         throw;
       } catch (const RunError& error) {
-        throw RunError(fmt::format("Flink refuses a statement: {}\n{}", error.what(), statement.shown));
+        throw RunError(
+            fmt::format("Flink refuses a statement: {}\n{}", error.what(), statement.Shown(script_.Passwords())));
       }
     }
     if (stop.stop_requested()) throw RunError("stopped before the job was submitted");
-    Follow(session_.Start(script_.statements.back().sql), stop);
+    Follow(Submit(), stop);
   }
 
  private:
@@ -77,14 +79,29 @@ class Submission {
     return states;
   }
 
+  /// Throws only GatewayAway, since a job outlives a job manager that is being replaced.
   void LookAtJob() {
-    for (const auto& [id, state] : Namesakes()) {
+    std::map<std::string, std::string> states;
+    try {
+      states = Namesakes();
+    } catch (const RunError& error) {
+      throw GatewayAway(error.what());
+    }
+    for (const auto& [id, state] : states) {
       if (id_.empty() && !earlier_.contains(id)) id_ = id;
       if (id == id_ && std::exchange(state_, state) != state) LogInfo("Flink's job {} is {}", id_, state_);
     }
   }
 
   std::string Job() const { return id_.empty() ? "the job" : "job " + id_; }
+
+  Session::Operation Submit() {
+    try {
+      return session_.Start(script_.statements.back().Sql());
+    } catch (const GatewayAway& error) {
+      throw RunError(fmt::format("{}; the job may have been started on Flink", error.what()));
+    }
+  }
 
   /// Returns whether the job has finished.
   bool HasFinished(Session::Operation& insert) {
@@ -102,18 +119,16 @@ class Submission {
   }
 
   void Follow(Session::Operation insert, const std::stop_token& stop) {
-    steady_clock::time_point heard = steady_clock::now();
-    steady_clock::time_point looked = heard;
+    steady_clock::time_point looked = steady_clock::now();
     for (;; std::this_thread::sleep_for(kPollPause)) {
       try {
         if (HasFinished(insert)) break;
-        heard = steady_clock::now();
         const bool is_urgent = stop.stop_requested() || state_ != "RUNNING";
-        if (heard - looked < (is_urgent ? std::chrono::seconds(1) : kStatusPause)) continue;
-        looked = heard;
+        if (steady_clock::now() - looked < (is_urgent ? std::chrono::seconds(1) : kStatusPause)) continue;
         LookAtJob();
+        looked = steady_clock::now();
       } catch (const GatewayAway& error) {
-        if (steady_clock::now() - heard < kLongestSilence && !stop.stop_requested()) continue;
+        if (steady_clock::now() - looked < kLongestSilence && !stop.stop_requested()) continue;
         throw RunError(fmt::format("{}; {} may still run on Flink", error.what(), Job()));
       }
       // Only a job that runs can take a savepoint.
@@ -131,6 +146,10 @@ class Submission {
     }
     Session::Result result;
     try {
+      // By default the gateway gives up after a minute, while the savepoint may take as long as a checkpoint.
+      if (!script_.settings.contains("client.timeout")) {
+        control_.Execute("SET 'client.timeout' = " + Text(script_.settings.at(kCheckpointTimeoutSetting)));
+      }
       result = control_.Execute("STOP JOB " + Text(id_) + " WITH SAVEPOINT");
     } catch (const RunError& error) {
       if (std::string_view(error.what()).find("Not all required tasks are currently running") != std::string::npos) {
@@ -155,6 +174,7 @@ class Submission {
 
 void RunOnFlink(const Script& script, const std::string& gateway, const std::stop_token& stop) {
   CheckGatewayUrl(gateway);
+  for (const std::string& password : script.Passwords()) RememberSecret(password);  // Flink's errors may quote it.
   Submission(script, gateway).Run(stop);
 }
 

@@ -57,7 +57,7 @@ Rows WriteReplace(BlockContext& block, Rows rows) {
   for (const std::string& name : fields) {
     const Value text = Convert(rows.at(name), TypeId::kString);
     rows.Put(name, {is_regex ? ReplaceMatches(text, pattern, replacement, only_first)
-                             : fmt::format("REPLACE({}, {}, {})", text.sql, Text(pattern), Text(replacement)),
+                             : ReplaceText(text, pattern, replacement),
                     TypeId::kString});
   }
   return rows;

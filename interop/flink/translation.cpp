@@ -47,7 +47,7 @@ std::map<std::string, std::string> SettingsOf(const JobSpec& job) {
   // By default Flink would restart a job with a bad record for ever.
   settings.insert(
       {{"execution.checkpointing.interval", fmt::format("{} ms", env.checkpoint_interval_ms.value_or(10'000))},
-       {"execution.checkpointing.timeout", fmt::format("{} ms", env.checkpoint_timeout_ms)},
+       {kCheckpointTimeoutSetting, fmt::format("{} ms", env.checkpoint_timeout_ms)},
        {"restart-strategy.type", "exponential-delay"},
        {"restart-strategy.exponential-delay.attempts-before-reset-backoff",
         std::to_string(env.retry_times.value_or(3))}});
@@ -128,7 +128,7 @@ Script Translate(const JobSpec& job, const Plan& plan, const FunctionCatalog& fu
   RefuseWholeJob(job, plan);
   Script script{job.name, job.env.mode == JobMode::kStreaming, SettingsOf(job)};
   for (const auto& [key, value] : request.settings) {
-    if (IsSecretProperty(key, value)) RememberSecret(value);
+    if (IsSecretProperty(key, value)) RememberUnlessWord(value);
     script.settings[key] = value;
   }
   if (script.settings["table.local-time-zone"].empty()) {
@@ -136,9 +136,8 @@ Script Translate(const JobSpec& job, const Plan& plan, const FunctionCatalog& fu
   }
   script.job_name = script.settings["pipeline.name"];
   for (const std::string& jar : request.jars) {
-    const bool is_secret = IsSecretProperty("url", jar);
-    if (is_secret) RememberSecret(jar);
-    script.statements.push_back({"ADD JAR " + Text(jar), "ADD JAR " + Text(is_secret ? "***" : jar)});
+    if (IsSecretProperty("url", jar)) RememberSecret(jar);
+    script.statements.push_back({.text = "ADD JAR " + Text(jar)});
   }
 
   ScriptWriter writer(request, script.streaming);
@@ -178,13 +177,24 @@ Script Translate(const JobSpec& job, const Plan& plan, const FunctionCatalog& fu
   return script;
 }
 
+std::vector<std::string> Script::Passwords() const {
+  std::vector<std::string> passwords;
+  const auto gather = [&](const auto& properties) {
+    for (const auto& [key, value] : properties) {
+      if (!value.empty() && IsSecretProperty(key, value)) passwords.push_back(value);
+    }
+  };
+  gather(settings);
+  for (const Statement& statement : statements) gather(statement.properties);
+  return passwords;
+}
+
 std::string Print(const Script& script) {
+  const std::vector<std::string> passwords = script.Passwords();
   std::string text;
-  for (const auto& [key, value] : script.settings) {
-    text += fmt::format("SET {} = {};\n", Text(key), IsSecretProperty(key, value) ? "'***'" : Text(value));
-  }
-  for (const Statement& statement : script.statements) text += '\n' + statement.shown + ";\n";
-  return MaskSecrets(text);
+  for (const auto& [key, value] : script.settings) text += "SET " + ShownProperty(key, value) + ";\n";
+  for (const Statement& statement : script.statements) text += '\n' + statement.Shown(passwords) + ";\n";
+  return text;
 }
 
 }  // namespace etl::flink

@@ -4,11 +4,11 @@
 
 #include <map>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "config/node.h"
 #include "engine/plan/plan.h"
+#include "interop/flink/statement.h"
 
 namespace etl::flink {
 
@@ -22,18 +22,17 @@ struct Request {
 };
 
 inline constexpr const char* kSavepointFolderSetting = "execution.checkpointing.savepoint-dir";
+inline constexpr const char* kCheckpointTimeoutSetting = "execution.checkpointing.timeout";  // Each stream has it.
 inline constexpr const char* kRestoreSetting = "execution.state-recovery.path";
-
-struct Statement {
-  std::string sql;
-  std::string shown;  // With a comment, and without the passwords of tables.
-};
 
 struct Script {
   std::string job_name;
   bool streaming = false;
   std::map<std::string, std::string> settings;
   std::vector<Statement> statements;  // The last one starts the job.
+
+  /// The values of the secret settings and properties.
+  std::vector<std::string> Passwords() const;
 };
 
 /// `root` is the job's tree. Throws JobError.
@@ -44,8 +43,5 @@ Script Translate(const JobSpec& job, const Plan& plan, const FunctionCatalog& fu
 
 /// For Flink's SQL client, with no secret.
 std::string Print(const Script& script);
-
-/// Whether a setting or a table's property must not be shown.
-bool IsSecretProperty(std::string_view key, std::string_view value);
 
 }  // namespace etl::flink

@@ -69,16 +69,32 @@ def test_a_failure_is_reported_by_its_cause(engine, gateway):
     assert "B.java" not in log
 
 
-def test_a_password_is_sent_but_never_logged(engine, gateway):
-    job = """
-    source { FakeSource { schema { fields { id = int } }, rows = [{ kind = INSERT, fields = [1] }] } }
-    sink { Jdbc {
-      url = "jdbc:mysql://127.0.0.1:1/a", user = u, password = "hush'hush", generate_sink_sql = true, table = t
-    } }
+def test_a_job_is_followed_through_a_change_of_job_manager(engine, gateway):
+    gateway.state = "RUNNING"
+    run = engine.start(BATCH, *on(gateway))
+    run.wait_for_log("is RUNNING")
+    gateway.failing_lists = 2
+    run.wait_until(lambda: gateway.failing_lists == 0, "two lists of jobs")
+    gateway.state = "FINISHED"
+    assert "has finished on Flink" in run.wait().stderr
+
+
+def test_an_insert_without_an_answer_may_have_started(engine, gateway):
+    gateway.is_away_on_insert = True
+    assert "the job may have been started on Flink" in engine.run(BATCH, *on(gateway), status=1).stderr
+
+
+@pytest.mark.parametrize(("password", "literal"), [("hush'hush", "'hush''hush'"), ("hush", "'hush'")])
+def test_a_password_is_sent_but_never_logged(engine, gateway, password, literal):
+    job = f"""
+    source {{ FakeSource {{ schema {{ fields {{ id = int }} }}, rows = [{{ kind = INSERT, fields = [1] }}] }} }}
+    sink {{ Jdbc {{
+      url = "jdbc:mysql://127.0.0.1:1/a", user = u, password = "{password}", generate_sink_sql = true, table = t
+    }} }}
     """
     engine.run(job, *on(gateway))
-    assert any("'password' = 'hush''hush'" in statement for statement in gateway.statements)
-    gateway.refusal = "ValidationException: near 'hush''hush' and hush'hush"
+    assert any(f"'password' = {literal}" in statement for statement in gateway.statements)
+    gateway.refusal = f"ValidationException: near {literal} and {password}"
     log = engine.run(job, *on(gateway), status=1).stderr
     assert "Flink refuses a statement" in log
     assert "hush" not in log
@@ -91,7 +107,7 @@ def test_a_signal_stops_a_stream_with_a_savepoint(engine, gateway, number):
     run.wait_for_log("is RUNNING")
     run.send_signal(number)
     assert "--from-savepoint file:/saved/savepoint-1" in run.wait().stderr
-    assert gateway.statements[-1] == f"STOP JOB '{gateway.JOB}' WITH SAVEPOINT"
+    assert gateway.statements[-2:] == ["SET 'client.timeout' = '600000 ms'", f"STOP JOB '{gateway.JOB}' WITH SAVEPOINT"]
     assert gateway.settings["execution.state-recovery.path"] == "file:/saved/0"
 
 

@@ -103,6 +103,10 @@ def test_secrets_are_hidden(engine):
         (sql("select cast(s as json) as x from t"), "the type json"),
         (sql("select array_contains(null, id) as x from t"), "the function ARRAY_CONTAINS"),
         (sql("select split(s, '::') as x from t"), "the function SPLIT"),
+        (sql("select cast(id as decimal(38, 4)) / cast(s as decimal(38, 4)) x from t"), "keeps too few places"),
+        (sql("select id from t where cast(s as double) <> cast(s as double)"), "a test for NaN"),
+        (sql('select s as "a\nb" from t'), "which has a line break"),
+        ('Split { split_field = s, separator = "(?<c>,)", output_fields = [a, b, c] }', "a named group"),
         (sql("select listagg(s) as x from t"), "the aggregate LISTAGG"),
         (sql("select s from t", "engine = SPARK"), "Spark's dialect"),
         ("Json { source_field = s }", "learns its columns"),
@@ -130,6 +134,73 @@ def test_keys_and_logins_in_settings_are_hidden(engine):
 def test_a_secret_is_hidden_in_a_pattern(engine):
     job = file_job(FIELDS, sql("select id from t where s like '${api_token}%'"))
     assert "hush" not in explain(engine, job, "-i", "api_token=hush_1.and+more").stdout
+
+
+def test_a_secret_is_hidden_in_a_name_a_number_and_a_cast(engine):
+    job = file_job(FIELDS, sql("select cast('${api_token}' as bytes), id + ${pin_secret} as n from t"))
+    printed = explain(engine, job, "-i", "api_token=hush", "-i", "pin_secret=4711").stdout
+    assert "ENCODE('***', 'UTF-8')" in printed and "`id` + ***" in printed
+    assert "hush" not in printed
+
+
+def to_table(password, query="select id from dual"):
+    return f"""
+    source {{ FakeSource {{
+      schema {{ fields {{ id = int }} }}, rows = [{{ kind = INSERT, fields = [1] }}], plugin_output = orders
+    }} }}
+    transform {{ {sql(query)} }}
+    sink {{ Jdbc {{
+      url = "jdbc:mysql://127.0.0.1:1/a", user = u, password = "{password}", generate_sink_sql = true, table = orders
+    }} }}
+    """
+
+
+@pytest.mark.parametrize("word", ["orders", "mysql", "password", "batch"])
+def test_a_password_that_is_a_word_is_hidden_only_in_its_place(engine, word):
+    printed = explain(engine, to_table(word)).stdout
+    assert printed == explain(engine, to_table("hush")).stdout
+    assert printed.count("***") == printed.count("'password' = '***'") == 1
+
+
+@pytest.mark.parametrize("word", ["password", "SELECT", "connector"])
+def test_a_secret_variable_masks_no_keyword(engine, word):
+    printed = explain(engine, to_table("${db_password}"), "-i", f"db_password={word}").stdout
+    assert printed == explain(engine, to_table("hush")).stdout
+
+
+@pytest.mark.parametrize(("password", "text"), [("hush", "hush"), ("hush-1", "key hush-1")])
+def test_a_password_is_hidden_in_a_query(engine, password, text):
+    assert "hush" not in explain(engine, to_table(password, f"select id || '{text}' from dual")).stdout
+
+
+@pytest.mark.parametrize(
+    ("path", "file", "named"),
+    [("in", "in/_a", "_a"), ("in", "in/b/_c/d", "b/_c/d"), ("_in/", "_in/a", "_in"), (".in", ".in", ".in")],
+)
+def test_a_file_that_flink_would_pass_over_is_refused(engine, tmp_path, path, file, named):
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / file).write_text("{}")
+    result = explain(engine, file_job(FIELDS, "").replace("in.json", f'"{path}"'), status=2)
+    assert f'reading "{named}", which Flink takes for hidden' in result.stderr
+
+
+def test_files_that_both_pass_over_are_no_obstacle(engine, tmp_path):
+    (tmp_path / "_above/in").mkdir(parents=True)
+    for name in ("_SUCCESS", ".part", "a_b"):
+        (tmp_path / "_above/in" / name).write_text("{}")
+    assert "_above/in'" in explain(engine, file_job(FIELDS, "").replace("in.json", "_above/in")).stdout
+
+
+def test_a_captured_name_is_no_pattern(engine, mysql):
+    mysql.execute("CREATE TABLE `a$b` (id INT PRIMARY KEY)")
+    login = f'url = "jdbc:mysql://127.0.0.1:{mysql.port}", username = {mysql.user}, password = "{mysql.password}"'
+    job = f"""env {{ job.mode = STREAMING }}
+    source {{ MySQL-CDC {{ {login}, table-names = ["{mysql.name}.a$b"] }} }}
+    sink {{ Console {{}} }}"""
+    try:
+        assert "which Flink CDC takes for a pattern" in explain(engine, job, status=2).stderr
+    finally:
+        mysql.execute("DROP TABLE `a$b`")
 
 
 def test_properties_that_have_no_effect_here_have_none_there(engine):

@@ -155,6 +155,59 @@ def test_expressions(compare, subject):
     compare(file_job(FIELDS, sql(select_each(EXPRESSIONS[subject]))))
 
 
+def test_a_float_is_cast_by_its_spelling_and_computed_by_its_value(compare):
+    items = """cast(f as double); cast(f as decimal(12, 10)); coalesce(f, d); greatest(f, d); f = d; f = 1.1; f * 2;
+        f in (1.1, 2.5); sqrt(f); f + d"""
+    compare(file_job("id = int, f = float, d = double", sql(select_each(items))), rows=[{"id": 1, "f": 1.1, "d": 1.1}])
+
+
+@pytest.mark.parametrize("dialect", ["ZETA", "FLINK"])
+def test_try_cast_takes_only_what_ours_does(compare, dialect):
+    texts = """1e2; 3.9; 3.0; -0; 1f; 0x1p3; 1e999; .5; -Infinity; NaN; \t1\t; TRUE; 99999; 2024; 2024-01; 0000-01-01;
+        2024-02-30; 2024-02-30 10:00:00; 2024-01-02 24:00:00; 2024-01-02 junk; 2024/1/2; 20240102; 20240102030405;
+        2024-01-02T03:04:05.678+02:00; 2024-01-02 3:04; 2024年01月02日; 3:04; 24:00:00; 03时04分05秒"""
+    rows = [{"id": number, "s": text.strip(" \n")} for number, text in enumerate(texts.split(";"))]
+    types = ["smallint", "double", "decimal(5, 2)", "boolean", "date", "time", "timestamp"]
+    query = select_each("; ".join(f"try_cast(s as {name})" for name in types))
+    compare(file_job("id = int, s = string", sql(query, f"engine = {dialect}")), rows=rows)
+
+
+def test_a_quotient_is_rounded_once(compare, tmp_path):
+    pairs = [("49999996", "10000000000"), ("-49999996", "10000000000"), ("1", "200"), ("-2", "3"), ("7.77", "0.07")]
+    rows = [{"id": number, "a": a, "b": b} for number, (a, b) in enumerate(pairs)]
+    fields = 'id = int, a = "decimal(38, 2)", b = "decimal(38, 2)"'
+    compare(file_job(fields, sql("select id, a / b as q from t")), rows=rows)
+    quotients = [str(row["q"]) for row in read_json_lines(tmp_path / "flinks", parse_float=Decimal)]
+    assert quotients == ["0.00", "0.00", "0.01", "-0.67", "111.00"]
+
+
+def test_a_unit_of_time_counts_only_once_it_is_whole(compare, tmp_path):
+    query = "select datediff(a, b, 'WEEK') weeks, datediff(b, a, 'HOUR') hours, datediff(a, b, 'SECOND') seconds from t"
+    rows = [{"a": "2024-01-01 00:00:00", "b": "2024-01-07 23:59:59.999999999"}]
+    rows.append({"a": "2024-03-31 00:00:00.000000001", "b": "9999-12-31"})
+    compare(file_job("a = timestamp, b = timestamp", sql(query)), rows=rows)
+    assert read_json_lines(tmp_path / "flinks")[0] == {"weeks": 0, "hours": -167, "seconds": 604799}
+
+
+def test_names_and_text_with_quotes_and_escapes(compare):
+    query = "select id, s || 'it''s\n\\长😀\"' as \"a`b';\\\", s || '\\u0022 */' as \"\\u000a*/\" from t"
+    compare(file_job(FIELDS, sql(query)))
+
+
+@pytest.mark.parametrize("pattern", ['pattern = ""', 'pattern = "b*", is_regex = true'])
+def test_an_empty_match_spares_an_emoji(compare, pattern):
+    compare(file_job(FIELDS, f'Replace {{ replace_field = s, replacement = "-", {pattern} }}'))
+
+
+@pytest.mark.parametrize("path", ["$.a", "$['a']", "$.list[1]"])
+def test_json_path_tells_null_from_missing_and_respells_fractions(compare, path):
+    values = ["null", "1.50", "1e2", '"1.50"', '"null"', "12", "0.12345678901234567891"]
+    documents = [None, '{"list": [0]}', *(f'{{"a": {value}, "list": [0, {value}]}}' for value in values)]
+    column = f'src_field = s, path = "{path}", dest_field = a, column_error_handle_way = SKIP_ROW'
+    rows = [{"id": number, "s": document} for number, document in enumerate(documents)]
+    compare(file_job("id = int, s = string", f"JsonPath {{ columns = [{{ {column} }}] }}"), rows=rows)
+
+
 def test_flinks_dialect(compare):
     compare(file_job(FIELDS, sql(select_each(FLINKS), "engine = FLINK")))
 
@@ -182,6 +235,10 @@ def test_streams(compare, query):
     compare(job, rows=[ROWS[0], ROWS[2], ROWS[3]])
 
 
+def texts_in(folder):
+    return [file.read_text() for file in folder.glob("[!._]*")]
+
+
 def test_csv_is_written_and_read_alike(engine, on_flink, tmp_path):
     (tmp_path / "in.csv").write_text('1,"a, ""b""",2.50,2.50\n2,,,80\n3, x ,,0\n')
     job = """
@@ -192,8 +249,57 @@ def test_csv_is_written_and_read_alike(engine, on_flink, tmp_path):
     """
     engine.run(job, "-i", "out=ours")
     engine.run(job, "-i", "out=flinks", *on_flink, timeout=TIMEOUT)
-    ours, flinks = ([file.read_text() for file in (tmp_path / name).glob("[!._]*")] for name in ("ours", "flinks"))
-    assert flinks == ours == ['1,"a, ""b""",2.5,2.5\n2,,,80\n3, x ,,0\n']
+    assert texts_in(tmp_path / "flinks") == texts_in(tmp_path / "ours") == ['1,"a, ""b""",2.5,2.5\n2,,,80\n3, x ,,0\n']
+
+
+def test_csv_quotes_the_same_values(engine, on_flink, tmp_path):
+    write_json_lines(tmp_path / "in.json", [{"s": "\ufeffa", "n": -1}, {"s": "\t", "n": 1}])
+    job = file_job("s = string, n = int", "").replace("= json }", '= csv, field_delimiter = "-" }')
+    engine.run(job, "-i", "out=ours")
+    engine.run(job, "-i", "out=flinks", *on_flink, timeout=TIMEOUT)
+    assert texts_in(tmp_path / "flinks") == texts_in(tmp_path / "ours") == ['"\ufeffa"-"-1"\n"\t"-1\n']
+
+
+def from_lines(form, fields):
+    return f"""
+    source {{ LocalFile {{ path = in.txt, file_format_type = {form}, schema {{ fields {{ {fields} }} }} }} }}
+    sink {{ LocalFile {{ path = "${{out:out}}", file_format_type = json }} }}
+    """
+
+
+@pytest.mark.parametrize(
+    ("form", "fields", "text", "want"),
+    [
+        ("raw", "s = string", "\ufeffa\r\n\t\n b\n", ["a", " b"]),
+        ("text", "s = string, n = int", "\ufeffa\x011\r\n\t\n\t\x012\n", ["a", None]),
+        ("csv", "s = string, n = int", "\ufeffa,1\r\n\t,2\n", ["a", None]),
+    ],
+)
+def test_a_byte_order_mark_and_tabs_are_no_data(engine, on_flink, tmp_path, form, fields, text, want):
+    (tmp_path / "in.txt").write_bytes(text.encode())
+    engine.run(from_lines(form, fields), "-i", "out=ours")
+    engine.run(from_lines(form, fields), "-i", "out=flinks", *on_flink, timeout=TIMEOUT)
+    assert [row["s"] for row in read_json_lines(tmp_path / "ours")] == want
+    assert read_json_lines(tmp_path / "flinks") == read_json_lines(tmp_path / "ours")
+
+
+@pytest.mark.parametrize(
+    ("job", "text", "cause"),
+    [
+        (from_lines("raw", "s = string"), "a\rb\n", "carriage return"),
+        (from_lines("csv", "s = string").replace("= json", "= text"), '"a\nb"\n', "holds a delimiter"),
+        (
+            file_job("s = string", 'JsonPath { columns = [{ src_field = s, path = "$.a", dest_field = a }] }'),
+            '{"s": "{a: word}"}',
+            "not strict JSON",
+        ),
+    ],
+    ids=["carriage return", "delimiter", "bare words"],
+)
+def test_what_would_give_other_rows_fails_the_job(engine, on_flink, tmp_path, job, text, cause):
+    for name in ("in.txt", "in.json"):
+        (tmp_path / name).write_bytes(text.encode())
+    assert re.search(f"failed on Flink: .*{cause}", engine.run(job, *on_flink, status=1, timeout=TIMEOUT).stderr)
 
 
 def test_a_java_class_stands_for_a_udf(engine, on_flink, tmp_path):

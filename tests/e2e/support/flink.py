@@ -84,6 +84,8 @@ class MockGateway:
     def __init__(self):
         self.state = "FINISHED"
         self.refusal = None  # The cause with which CREATE fails.
+        self.failing_lists = 0  # How many of the next SHOW JOBS fail.
+        self.is_away_on_insert = False
         self.other_jobs = []  # Rows of SHOW JOBS.
         self.statements = []
         self.sessions = {}  # The settings of those that are open.
@@ -96,7 +98,8 @@ class MockGateway:
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 reply = mock._answer(self.command, self.path, json.loads(body or "{}"))
                 text = json.dumps(reply).encode()
-                self.send_response(500 if "errors" in reply else 200)
+                is_away = mock.is_away_on_insert and mock.settings
+                self.send_response(504 if is_away else 500 if "errors" in reply else 200)
                 self.send_header("Content-Length", str(len(text)))
                 self.end_headers()
                 self.wfile.write(text)
@@ -136,6 +139,9 @@ class MockGateway:
         rows = [["OK"]]
         if statement.startswith("CREATE") and self.refusal:
             return {"errors": ["Internal server error.", stack_trace(self.refusal)]}
+        if statement == "SHOW JOBS" and self.failing_lists:
+            self.failing_lists -= 1
+            return {"errors": ["Internal server error.", stack_trace("java.net.ConnectException: no job manager")]}
         if statement == "SHOW JOBS":
             own = [[self.JOB, self.settings["pipeline.name"], self.state]] if self.settings else []
             rows = self.other_jobs + own
