@@ -181,8 +181,10 @@ class OffsetSession final : public SharedSession {
     if (!changes || !changes->newcomers().AreNeeded()) return;
     throw RunError(
         "an update has moved a row onto a key that another row still had. With share_partitions, a rebalance could "
-        "lose such a row, so the rows since the last checkpoint are not committed; go on in one process, with "
-        "start_mode = group_offsets");
+        "lose such a row, so the rows since the last checkpoint are not committed; go on in one process, from the "
+        "offsets "
+        "in the table " +
+        table_.name().ToString());
   }
 
   DatabaseSession& session() {

@@ -26,6 +26,12 @@ void CheckReferenceRules(const Plan& plan) {
   const auto is_mixed = [&](size_t step) { return feeds[step].reference && feeds[step].stream; };
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const PlanStep& step = plan.steps[index];
+    // A query may pass on just the reference among its inputs.
+    if (step.sink && feeds[index].reference && !feeds[index].stream) {
+      throw JobError(step.where, fmt::format("{} gets only the rows of a table that each run reads again, and so would "
+                                             "repeat them; write those with a batch job",
+                                             step.plugin));
+    }
     if (!(step.sink && is_mixed(index)) && std::ranges::none_of(step.ports, is_mixed)) continue;
     throw JobError(step.where, fmt::format("{} gets the union of a stream and a table that each run reads again, "
                                            "whose rows would so come more than once; join that table instead",

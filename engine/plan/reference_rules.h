@@ -17,7 +17,7 @@ struct Feed {
 std::vector<Feed> TraceFeeds(const Plan& plan);
 
 /// Every run reads a reference again, so only a join may bring its rows together with a stream's. Throws JobError if
-/// they reach a sink or an operator by a union.
+/// they reach a sink without that, or an operator by a union.
 void CheckReferenceRules(const Plan& plan);
 
 }  // namespace etl

@@ -46,7 +46,7 @@ void GroupRun::Begin(const std::stop_token& stop) {
     failure ? control.Fail(failure) : control.NoteOutdated();
   });
   if (!share_.splits.empty() && AwaitLeader(stop)) stored_ = ClaimOffsets();
-  if (sink_store_ != nullptr && !stored_.empty()) WarnIfGroupIsAhead();
+  if (sink_store_ != nullptr && !stored_.empty()) AlignGroup();
   run_.manifest.positions[source_.name] = member_.ToPositions(stored_);
 
   const auto describe = [](std::string* text, const auto& split) {
@@ -84,8 +84,8 @@ Offsets GroupRun::ClaimOffsets() {
   return offsets;
 }
 
-/// The group's offsets only follow the sink's, so somebody else has moved one of the two.
-void GroupRun::WarnIfGroupIsAhead() {
+/// The group's offsets only follow the sink's. If they are ahead, somebody else has moved one of the two.
+void GroupRun::AlignGroup() {
   for (const auto& [split, in_group] : member_.Claim(share_)) {
     if (in_group <= stored_.at(split)) continue;
     LogWarning(
@@ -93,6 +93,7 @@ void GroupRun::WarnIfGroupIsAhead() {
         "otherwise meanwhile, it writes the rows between them again",
         share_.group, in_group, split, stored_.at(split));
   }
+  if (member_.TryCommit(stored_)) in_group_ = stored_;
 }
 
 void GroupRun::Commit(bool last) {

@@ -28,7 +28,7 @@ class GroupRun {
  private:
   bool AwaitLeader(const std::stop_token& stop);
   Offsets ClaimOffsets();
-  void WarnIfGroupIsAhead();
+  void AlignGroup();
 
   RunState& run_;
   const PlanStep& source_;

@@ -94,6 +94,12 @@ def test_a_job_that_stays_right_is_accepted(engine, text):
     assert "start: joins its consumer group" in engine.run(text, "--check").stdout
 
 
+@pytest.mark.parametrize("shared", ["true", "false"])
+def test_a_query_that_passes_on_only_its_reference_is_refused(engine, shared):
+    text = with_reference("select kind from kinds").replace("share_partitions = true", f"share_partitions = {shared}")
+    assert "Console gets only the rows of a table that each run reads again" in engine.run(text, status=2).stderr
+
+
 @pytest.mark.parametrize("command", [["show"], ["rewind", "--to-earliest"]])
 def test_there_is_no_checkpoint_to_work_on(engine, command):
     (engine.folder / "job.conf").write_text(job())

@@ -196,6 +196,13 @@ def test_an_exactly_once_topic_in_another_cluster_is_refused_before_any_row(engi
     assert "0 rows read" in log
 
 
+def test_the_group_has_the_tables_offsets_before_any_checkpoint(engine, kafka, topic, target):
+    kafka.produce(topic, records(range(60)))
+    engine.start(shared_job(kafka.bootstrap, topic, target.sink(), env="checkpoint.interval = 600000"))
+    starts = dict.fromkeys(range(PARTITIONS), 0)
+    engine.wait_until(lambda: kafka.committed_offsets(topic, topic) == starts, "the group to have the start")
+
+
 def test_a_group_that_is_ahead_of_the_table_is_reported(engine, kafka, topic, target):
     job = shared_job(kafka.bootstrap, topic, target.sink())
     kafka.produce(topic, records(range(5)), partition=0)
@@ -278,11 +285,13 @@ def test_latest_holds_only_for_the_first_start_and_for_the_partitions_of_that_ti
     finish(engine, [engine.start(job)], target, range(80))
 
 
-def test_a_pattern_finds_new_topics(engine, kafka, topic, target):
-    source = "pattern = true, partition-discovery.interval-millis = 200, start_mode = latest"
+@pytest.mark.parametrize("interval", ["partition-discovery.interval-millis = 200", slow("")], ids=["given", "default"])
+def test_a_pattern_finds_new_topics(engine, kafka, topic, target, interval):
+    source = f"pattern = true, start_mode = latest, {interval}"
     process = engine.start(shared_job(kafka.bootstrap, topic + r"\w*", target.sink(), source=source, group=topic))
     wait_for_balance(engine, [process])
     kafka.produce(kafka.create_topic(2, name=topic + "_2"), records(range(10)))
+    engine.wait_until(target.ids, "the new topic's rows", 3 * DEFAULT_TIMEOUT)
     finish(engine, [process], target, range(10))
 
 

@@ -96,9 +96,7 @@ void GroupMember::Subscribe() {
   next_listing_ = kNever;
   if (subscription.is_pattern()) {
     const std::optional<Leaders> listed = cluster_.ListPartitions(kCommitWait);
-    if (!listed || settings_.discovery_interval) {
-      next_listing_ = Clock::now() + (listed ? *settings_.discovery_interval : kPollWait);
-    }
+    next_listing_ = Clock::now() + (listed ? DiscoveryInterval(settings_) : kPollWait);
     if (!listed) return;
     for (const auto& [id, leader] : *listed) topics.insert(id.topic);
   }

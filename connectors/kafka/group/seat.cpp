@@ -16,7 +16,6 @@ namespace {
 using Event = std::unique_ptr<rd_kafka_event_t, void (*)(rd_kafka_event_t*)>;
 
 constexpr std::chrono::seconds kLeaveWait(3);
-constexpr Timeout kBetweenLooksAtTopics(30'000);
 
 Event NextEvent(rd_kafka_queue_t* queue, Timeout timeout) {
   return {rd_kafka_queue_poll(queue, static_cast<int>(timeout.count())), rd_kafka_event_destroy};
@@ -29,8 +28,7 @@ ClientSettings MemberSettings(const SourceSettings& settings, const std::map<std
   properties["group.id"] = settings.group;
   properties["partition.assignment.strategy"] = "cooperative-sticky";
   properties["enabled_events"] = std::to_string(RD_KAFKA_EVENT_REBALANCE);
-  const Timeout looks =
-      std::clamp(settings.discovery_interval.value_or(kBetweenLooksAtTopics), Timeout(1000), Timeout(3'600'000));
+  const Timeout looks = std::clamp(DiscoveryInterval(settings), Timeout(1000), Timeout(3'600'000));
   properties.try_emplace("topic.metadata.refresh.interval.ms", std::to_string(looks.count()));
   return member;
 }
@@ -59,6 +57,10 @@ std::optional<std::string_view> MendOfJoin(rd_kafka_resp_err_t error) {
 }
 
 }  // namespace
+
+Timeout DiscoveryInterval(const SourceSettings& settings) {
+  return settings.discovery_interval.value_or(Timeout(30'000));
+}
 
 Seat::Seat(const SourceSettings& settings, const std::map<std::string, std::string>& properties)
     : settings_(settings),

@@ -10,6 +10,9 @@
 
 namespace etl::kafka {
 
+/// How often a member looks for new topics and partitions.
+Timeout DiscoveryInterval(const SourceSettings& settings);
+
 /// Tells the brokers which member of which generation commits.
 using GroupMetadata =
     std::unique_ptr<rd_kafka_consumer_group_metadata_t, void (*)(rd_kafka_consumer_group_metadata_t*)>;
