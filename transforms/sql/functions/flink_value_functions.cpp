@@ -7,6 +7,7 @@
 #include <numbers>
 #include <string>
 
+#include "engine/data/number_text.h"
 #include "engine/data/text.h"
 #include "engine/data/value_text.h"
 #include "transforms/sql/functions/calendar.h"
@@ -98,6 +99,15 @@ FunctionPtr CastFlinkTextToInteger(const Type& to) {
   });
 }
 
+/// By the float's value, where SeaTunnel goes by its spelling.
+FunctionPtr WidenFlinkFloat(const Type& to) {
+  return Vectorize(to, [text = std::string()](Result& out, double value) mutable {
+    text.clear();
+    AppendDouble(text, value);
+    if (!AppendParsed(out.builder(), text)) out.Fail(WhyNotParsed(out.type(), text));
+  });
+}
+
 }  // namespace
 
 FunctionPtr BindFlinkCast(const Type& from, const Type& to) {
@@ -106,6 +116,7 @@ FunctionPtr BindFlinkCast(const Type& from, const Type& to) {
     return CastToFlinkText(id);
   if (id == TypeId::kRow && to == TypeId::kString) return nullptr;  // It would be SeaTunnel's text.
   if (from == TypeId::kString && to.IsInteger()) return CastFlinkTextToInteger(to);
+  if (id == TypeId::kFloat && (to == TypeId::kDouble || to.id() == TypeId::kDecimal)) return WidenFlinkFloat(to);
   if (from.IsInteger() && to == TypeId::kBoolean) {
     return Vectorize(to, [](Result& out, int64_t value) { out.Set(value != 0); });
   }
