@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import subprocess
-import sys
 import time
 import urllib.request
 import uuid
@@ -19,6 +18,8 @@ from measure import Command, children_cpu_seconds
 from peers.engines import PATIENCE_SECONDS, Run
 from peers.jobs import Job
 from peers.topics import client_settings
+
+SHARED_RECORDS = 1_000_000  # A shorter input may be over before a second process has joined.
 
 
 class Fleet:
@@ -38,9 +39,9 @@ class Fleet:
         for engine, log in zip(engines, logs, strict=True):
             if engine.returncode != 0:
                 raise SystemExit(f"the job failed with status {engine.returncode}:\n{log.read_text()}")
-        if len(logs) > 1:  # A short input is over before the second has joined.
+        if records >= SHARED_RECORDS:
             read = [sum(map(int, re.findall(r"(\d+) rows read.* rows/s", log.read_text()))) for log in logs]
-            print(f"  the processes read {read} records", file=sys.stderr)
+            expect(f"whether {read} is a fair share for each process", min(read) >= records / len(read) / 2, True)
         return Run(records, time.perf_counter() - start, children_cpu_seconds() - cpu_before, peak_mib=0)
 
 
