@@ -14,8 +14,10 @@ etl_add_library(
           flink/gateway.cpp
           flink/input_formats.cpp
           flink/json_path.cpp
+          flink/keys.cpp
           flink/patterns.cpp
           flink/queries.cpp
+          flink/ranks.cpp
           flink/relations.cpp
           flink/script.cpp
           flink/sinks.cpp
@@ -25,6 +27,7 @@ etl_add_library(
           flink/submission.cpp
           flink/transforms.cpp
           flink/translation.cpp
+          flink/windows.cpp
           inlong/expressions.cpp
           inlong/fields.cpp
           inlong/group.cpp

@@ -163,8 +163,9 @@ Value Convert(const Value& value, const Type& type, sql::Dialect dialect, bool o
                      type);
   }
   if (from.IsInteger() && type == kTimestamp) return PlainCast("TO_TIMESTAMP_LTZ(" + value.sql + ", 3)", type);
-  // A float counts as its shortest spelling. Without the TRIM, Flink's planner would make one cast of the two.
+  // SeaTunnel takes a float for its shortest spelling. Without the TRIM, Flink would make one cast of the two.
   if (from == kFloat && (type == kDouble || type.id() == kDecimal)) {
+    if (IsFlinks(dialect)) return PlainCast(value.sql, type);
     return PlainCast(Fill("TRIM(CAST(@0 AS STRING))", {value.sql}), type);
   }
   if (CastsAlike(from, type)) return PlainCast(value.sql, type);

@@ -38,15 +38,6 @@ bool HoldsSecret(const Expr& expr) {
   return sql::planner::FindNode(expr, is_secret) != nullptr;
 }
 
-Value Member(const Value& owner, const std::string& name) {
-  const std::span<const Field> children = owner.type.children();
-  if (owner.type.id() == TypeId::kMap) return {ElementAt(owner, Parsed(name, children[0].type)), children[1].type};
-  const std::optional<size_t> index = FindField(children, name);
-  if (!index) throw Unsupported(fmt::format("the member {} of a {}", Excerpt(name), owner.type.ToString()));
-  const bool is_path = owner.sql.ends_with('`') || owner.sql.ends_with(']');
-  return {(is_path ? owner.Atom() : '(' + owner.sql + ')') + '.' + Quoted(name), children[*index].type};
-}
-
 Value AddInterval(const Value& start, bool subtracts, const Expr& literal, sql::Dialect dialect) {
   const sql::Interval span = sql::IntervalOf(literal);
   Value moment = start;
@@ -110,6 +101,15 @@ Value Compute(char symbol, const Value& left, const Value& right, const Type& ty
 
 }  // namespace
 
+Value Member(const Value& owner, const std::string& name) {
+  const std::span<const Field> children = owner.type.children();
+  if (owner.type.id() == TypeId::kMap) return {ElementAt(owner, Parsed(name, children[0].type)), children[1].type};
+  const std::optional<size_t> index = FindField(children, name);
+  if (!index) throw Unsupported(fmt::format("the member {} of a {}", Excerpt(name), owner.type.ToString()));
+  const bool is_path = owner.sql.ends_with('`') || owner.sql.ends_with(']');
+  return {(is_path ? owner.Atom() : '(' + owner.sql + ')') + '.' + Quoted(name), children[*index].type};
+}
+
 ExpressionWriter::ExpressionWriter(std::vector<NamedValue> columns, const FunctionCatalog& functions,
                                    ScriptWriter& script, std::vector<std::string> table_names)
     : columns_(std::move(columns)), functions_(functions), script_(script), table_names_(std::move(table_names)) {
@@ -136,6 +136,20 @@ std::string ExpressionWriter::WriteCondition(const Expr& expr) {
   const ExprKind kind = Unparenthesized(expr).kind;
   const bool binds_as_and = kind == ExprKind::kComparison || kind == ExprKind::kAnd || kind == ExprKind::kIsNull;
   return binds_as_and ? condition.sql : condition.Atom();
+}
+
+std::string ExpressionWriter::WriteJoinCondition(const Expr& expr) {
+  const Expr& test = Unparenthesized(expr);
+  if (test.kind != ExprKind::kComparison || test.text != "=" || test.negated) return WriteCondition(expr);
+  const Operand left = Bind(test.operands[0]);
+  const Operand right = Bind(test.operands[1]);
+  const std::optional<sql::BinaryTypes> types = sql::ComparisonTypes(TypeOf(left), TypeOf(right));
+  if (!types || !types->left.IsFloating()) return WriteCondition(expr);
+  // Zeros of either sign are equal, and NaN equals nothing.
+  const auto key = [&](const Operand& operand, const Type& type) {
+    return Fill("CASE WHEN @0 = 0 THEN 0E0 WHEN ABS(@0) > 0 THEN @0 END", {Widened(As(operand, type)).Atom()});
+  };
+  return key(left, types->left) + " = " + key(right, types->right);
 }
 
 sql::OperandType ExpressionWriter::TypeOf(const Operand& operand) {

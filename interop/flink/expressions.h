@@ -11,6 +11,9 @@
 
 namespace etl::flink {
 
+/// A field of a row, or the value of a key in a map. Throws Unsupported.
+Value Member(const Value& owner, const std::string& name);
+
 /// Writes expressions over some columns. The engine's own binder says what type each part has and folds the constants,
 /// and each conversion that it would make is written out. Throws Unsupported.
 class ExpressionWriter {
@@ -22,6 +25,8 @@ class ExpressionWriter {
   Value Write(const sql::Expr& expr);
   /// As a term of an AND.
   std::string WriteCondition(const sql::Expr& expr);
+  /// The same in a join, which compares the bits of the sides of `=`.
+  std::string WriteJoinCondition(const sql::Expr& expr);
 
  private:
   struct Operand {

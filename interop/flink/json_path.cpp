@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
+#include "engine/data/number_text.h"
 #include "engine/data/text.h"
 #include "interop/flink/blocks.h"
 #include "interop/flink/casts.h"
+#include "interop/flink/expressions.h"
 #include "transforms/text/regex.h"
 
 namespace etl::flink {
@@ -50,6 +52,28 @@ std::string OnlyOfJson(const std::string& document, const std::string& value) {
               {document, Failure("this is not strict JSON", document, TypeId::kBoolean), value});
 }
 
+/// In a row, which is the array of its fields, or in a map. Only a value whose JSON needs no conversion is carried
+/// over.
+Value TypedValueAt(Value value, const std::string& path, const Type& type) {
+  LastStep(path);
+  Regex step(R"(\.([^.\[]+)|\['([^']+)'\]|\[(\d+)\])");
+  for (step.Start(path); step.Next();) {
+    const std::span<const Field> children = value.type.children();
+    const std::optional<std::string_view> key = step.Group(1) ? step.Group(1) : step.Group(2);
+    const int64_t index = ParseInteger(step.Group(3).value_or("")).value_or(INT64_MAX);
+    if (value.type.id() == TypeId::kRow && index < std::ssize(children)) {
+      value = Member(value, children[index].name);
+    } else if (value.type.id() == TypeId::kMap && key && children[0].type == TypeId::kString) {
+      value = Member(value, std::string(*key));
+    } else {
+      throw Unsupported(fmt::format("the path {} in a value of type {}", Excerpt(path), value.type.ToString()));
+    }
+  }
+  if (value.type == type && !type.IsNested()) return value;
+  if (value.type.IsInteger() && type == TypeId::kString) return Convert(value, type);
+  throw Unsupported(fmt::format("a path to a {} with dest_type = {}", value.type.ToString(), type.ToString()));
+}
+
 }  // namespace
 
 Rows WriteJsonPath(BlockContext& block, Rows rows) {
@@ -59,15 +83,19 @@ Rows WriteJsonPath(BlockContext& block, Rows rows) {
   for (const Node& column : block.options.Take("columns")->items()) {
     BlockOptions entry(column);
     const Value& source = input.at(entry.TakeText("src_field"));
-    if (source.type != TypeId::kString) throw Unsupported("a src_field of type " + source.type.ToString());
     const std::string way = entry.TakeWord("column_error_handle_way", skips_rows ? "skip_row" : "fail");
     const std::vector<std::string> paths = entry.TakeList("path");
     const std::vector<std::string> names = entry.TakeList("dest_field");
     entry.Ignore({"dest_type*"});
     entry.RefuseRest();
     for (size_t i = 0; i < paths.size(); ++i) {
-      const std::string holds_null = HoldsNull(source.sql, paths[i]);
       const Type& type = outputs.at(FindField(outputs, names.at(i)).value_or(outputs.size())).type;
+      if (source.type.IsNested() && way != "skip_row") {
+        rows.Put(names[i], TypedValueAt(source, paths[i], type));
+        continue;
+      }
+      if (source.type != TypeId::kString) throw Unsupported("a src_field of type " + source.type.ToString());
+      const std::string holds_null = HoldsNull(source.sql, paths[i]);
       Value value = ValueAt(source.sql, paths[i], type, way != "fail");
       if (way == "fail") value.sql = OnlyOfJson(source.sql, value.sql);
       rows.Put(names[i], value);

@@ -84,7 +84,7 @@ Rows WritePlanned(BlockContext& block, const sql::Query& query, std::span<const 
   const sql::planner::Rows planned = sql::planner::Builder(named, columns).Build(query);
   sql::planner::ColumnSet needed;
   for (const sql::planner::OutputColumn& output : planned.outputs) needed.insert(output.column);
-  Rows rows = RelationWriter(inputs, columns, block.script).Write(*planned.relation, needed);
+  Rows rows = RelationWriter(inputs, columns, block.script, block.step.yields_changes).Write(*planned.relation, needed);
   std::vector<NamedValue> outputs;
   for (const Field& field : block.step.output->columns) {
     outputs.push_back({field.name, rows.at(planned.outputs.at(outputs.size()).column)});

@@ -3,36 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/data/text.h"
 #include "interop/flink/casts.h"
 #include "interop/flink/expressions.h"
+#include "interop/flink/keys.h"
 
 namespace etl::flink {
-namespace {
 
 namespace planner = sql::planner;
-
-std::vector<std::string> SqlOf(const Rows& rows, std::span<const std::string> columns) {
-  std::vector<std::string> texts;
-  for (const std::string& column : columns) {
-    if (std::ranges::count(texts, rows.at(column).sql) == 0) texts.push_back(rows.at(column).sql);
-  }
-  return texts;
-}
-
-std::string PartitionClause(const Rows& rows, std::span<const std::string> columns) {
-  return columns.empty() ? "" : "PARTITION BY " + Joined(SqlOf(rows, columns)) + ' ';
-}
-
-void RequireKeys(const Rows& rows, std::span<const std::string> columns) {
-  for (const std::string& column : columns) {
-    const Type& type = rows.at(column).type;
-    if (type.id() == TypeId::kMap) throw Unsupported("a key of type " + type.ToString());
-  }
-}
-
-}  // namespace
 
 Rows Explode(Rows rows, const Value& lists, const sql::LateralView& view, std::span<const std::string> names,
              ScriptWriter& script) {
@@ -85,6 +65,9 @@ Rows RelationWriter::WriteStep(const Relation& /*relation*/, const planner::Scan
   std::vector<Rows> scanned;
   scanned.reserve(scan.inputs.size());
   for (const size_t input : scan.inputs) scanned.push_back(inputs_[input]);
+  for (size_t i = 0; i < scan.columns.size(); ++i) {
+    if (scanned[0].columns[i].is_arrival) arrivals_.insert(scan.columns[i]);
+  }
   Rows rows = script_.Unite(scanned);
   for (size_t i = 0; i < rows.columns.size(); ++i) rows.columns[i].name = scan.columns[i];
   return rows;
@@ -106,7 +89,10 @@ Rows RelationWriter::WriteStep(const Relation& relation, const planner::ComputeS
   for (const planner::NamedExpr& column : computed) planner::AddColumnsOf(column.expr, read);
   Rows rows = Input(*relation.inputs[0], needed, read);
   ExpressionWriter writer(rows.columns, columns_.functions(), script_);
-  for (const planner::NamedExpr& column : computed) rows.Put(column.name, writer.Write(column.expr));
+  for (const planner::NamedExpr& column : computed) {
+    rows.Put(column.name, writer.Write(column.expr));
+    if (rows.at(column.name).sql == "PROCTIME()") arrivals_.insert(column.name);
+  }
   return rows;
 }
 
@@ -121,74 +107,13 @@ Rows RelationWriter::WriteStep(const Relation& relation, const planner::ExplodeS
   return Explode(std::move(rows), lists, explode.view, names, script_);
 }
 
-Rows RelationWriter::WriteStep(const Relation& relation, const planner::WindowStep& window, const ColumnSet& needed) {
-  ColumnSet read = needed;
-  read.insert(window.time);
-  read.insert(window.partition.begin(), window.partition.end());
-  return AddWindow(StateInput(*relation.inputs[0], read), window);
-}
-
-Rows RelationWriter::AddWindow(Rows rows, const planner::WindowStep& window) {
-  using Kind = sql::WindowSpec::Kind;
-  const sql::WindowSpec& spec = window.spec;
-  std::string time = window.time;
-  if (!script_.streaming()) {
-    rows.conditions.push_back(rows.at(time).Atom() + " IS NOT NULL");
-    time = "time$$";
-    rows.Put(time, {AsWindowTime(rows.at(window.time)), TypeId::kTimestamp});
-    if (spec.kind == Kind::kSession) return AddSessions(script_.AddView(rows), window);
-  }
-  // The function adds columns of fixed names, which an earlier window may have taken.
-  const std::vector<NamedValue> columns = rows.columns;
-  const auto unlike_bounds = [](const std::string& name) { return name.starts_with("window_") ? name + "$$" : name; };
-  for (NamedValue& column : rows.columns) column.name = unlike_bounds(column.name);
-  rows = script_.AddView(rows);
-  for (size_t i = 0; i < columns.size(); ++i) rows.columns[i].name = columns[i].name;
-  const bool has_step = spec.kind == Kind::kHop || spec.kind == Kind::kCumulate;
-  const std::string_view function = spec.kind == Kind::kTumble ? "TUMBLE"
-                                    : spec.kind == Kind::kHop  ? "HOP"
-                                    : has_step                 ? "CUMULATE"
-                                                               : "SESSION";
-  const std::string partition = window.partition.empty() || spec.kind != Kind::kSession
-                                    ? ""
-                                    : " PARTITION BY (" + Joined(SqlOf(rows, window.partition)) + ')';
-  rows.from = fmt::format("TABLE({}(TABLE {}{}, DESCRIPTOR({}), {}{}{}))", function, rows.from, partition,
-                          rows.at(time).sql, has_step ? Duration(spec.step_ms) + ", " : "", Duration(spec.size_ms),
-                          spec.offset_ms != 0 ? ", " + Duration(spec.offset_ms) : "");
-  if (time != window.time) rows.columns.pop_back();
-  rows.columns.insert(rows.columns.end(), {{window.bounds.start, {"`window_start`", TypeId::kTimestamp}},
-                                           {window.bounds.end, {"`window_end`", TypeId::kTimestamp}},
-                                           {window.bounds.time, {"`window_time`", TypeId::kTimestamp}}});
-  return rows;
-}
-
-/// Flink has no SESSION in a batch job. A session's number is the count of the gaps up to it.
-Rows RelationWriter::AddSessions(Rows rows, const planner::WindowStep& window) {
-  const std::string gap = Duration(window.spec.size_ms);
-  const std::string in_order = "OVER (" + PartitionClause(rows, window.partition) + "ORDER BY `time$$`)";
-  rows.Put("opens$$",
-           {Fill("CASE WHEN `time$$` <= LAG(`time$$`) @0 + @1 THEN 0 ELSE 1 END", {in_order, gap}), TypeId::kInt});
-  rows = script_.AddView(rows);
-  rows.Put("session$$", {"SUM(`opens$$`) " + in_order, TypeId::kInt});
-  rows = script_.AddView(rows);
-  std::vector<std::string> session = window.partition;
-  session.emplace_back("session$$");
-  const std::string whole = "OVER (PARTITION BY " + Joined(SqlOf(rows, session)) + ')';
-  rows.columns.resize(rows.columns.size() - 3);
-  const std::string end = fmt::format("MAX(`time$$`) {} + {}", whole, gap);
-  rows.Put(window.bounds.start, {"MIN(`time$$`) " + whole, TypeId::kTimestamp});
-  rows.Put(window.bounds.end, {end, TypeId::kTimestamp});
-  rows.Put(window.bounds.time, {end + " - " + Duration(1), TypeId::kTimestamp});
-  return script_.AddView(rows);
-}
-
 Value RelationWriter::WriteAggregate(const planner::Aggregation& aggregation, const Rows& rows) {
   const sql::AggregateCall& call = aggregation.call;
   const Type& type = columns_.type(call.column);
   std::string function = call.function;
   std::vector<std::string> arguments;
   for (const std::string& name : aggregation.arguments) {
-    const Value& argument = rows.at(name);
+    const Value argument = call.distinct ? AsKey(rows.at(name)) : rows.at(name);
     // Flink would add in the argument's own type.
     const bool widens = (function == "SUM" || function == "AVG") && argument.type == TypeId::kFloat;
     arguments.push_back(widens ? PlainCast(argument.sql, TypeId::kDouble).sql : argument.sql);
@@ -203,9 +128,16 @@ Value RelationWriter::WriteAggregate(const planner::Aggregation& aggregation, co
                              : !std::set<std::string_view>{"COUNT", "SUM", "AVG", "MIN", "MAX"}.contains(function)) {
     throw Unsupported("the aggregate " + function + (goes_by_arrival ? " in a batch job" : ""));
   }
-  const std::string sql =
-      fmt::format("{}({}{}){}", function, call.distinct ? "DISTINCT " : "", arguments.empty() ? "*" : Joined(arguments),
-                  aggregation.filter ? " FILTER (WHERE " + rows.at(*aggregation.filter).sql + ')' : "");
+  const auto apply = [&](std::string_view name, const std::string& list) {
+    return fmt::format("{}({}{}){}", name, call.distinct ? "DISTINCT " : "", list,
+                       aggregation.filter ? " FILTER (WHERE " + rows.at(*aggregation.filter).sql + ')' : "");
+  };
+  if (function == "AVG" && type == TypeId::kBigInt) {  // Flink's own sum would overflow.
+    const std::string sum = apply("SUM", "CAST(" + arguments[0] + " AS DECIMAL(38, 0))");
+    return PlainCast(Fill("(@0 - MOD(@0, CAST(@1 AS DECIMAL(19, 0)))) / @1", {sum, apply("COUNT", arguments[0])}),
+                     type);
+  }
+  const std::string sql = apply(function, arguments.empty() ? "*" : Joined(arguments));
   return is_own || type == TypeId::kFloat ? PlainCast(sql, type) : Value{sql, type};
 }
 
@@ -220,10 +152,20 @@ Rows RelationWriter::WriteStep(const Relation& relation, const planner::Aggregat
   const std::optional<planner::WindowStep>& window = aggregate.window;
   if (window) read.insert(window->time);
   Rows rows = StateInput(*relation.inputs[0], read);
+  // Flink would filter the rows before it finds their sessions, or take the groups for ones that update.
+  const planner::WindowStep* below = WindowAmong(keys);
+  if (script_.streaming() && below != nullptr && below->spec.kind == sql::WindowSpec::Kind::kSession) {
+    throw Unsupported("in a stream, grouping sessions after a WHERE, or by other keys than those of PARTITION BY,");
+  }
+  MakeKeys(rows, keys);
+  const bool is_distinct = aggregate.calls.empty() && !window && !keys.empty();
+  if (is_distinct && script_.streaming() && !yields_changes_) {  // To Flink, every GROUP BY updates its rows.
+    rows = script_.Settled(std::move(rows));
+    return KeepTop(rows, PartitionClause(rows, keys) + "ORDER BY PROCTIME()", 1);
+  }
   rows = window ? AddWindow(std::move(rows), *window) : script_.Settled(std::move(rows));
   if (window) keys.insert(keys.end(), {window->bounds.start, window->bounds.end});
   if (window && needed.contains(window->bounds.time)) keys.push_back(window->bounds.time);
-  RequireKeys(rows, keys);
   Rows groups{.from = rows.from, .changes = script_.streaming() && !window};
   for (const std::string& key : keys) groups.Put(key, rows.at(key));
   for (const planner::Aggregation& call : aggregate.calls) groups.Put(call.call.column, WriteAggregate(call, rows));
@@ -247,7 +189,7 @@ Rows RelationWriter::WriteStep(const Relation& relation, const planner::JoinStep
   ExpressionWriter writer(both, columns_.functions(), script_);
   std::vector<std::string> conditions;
   conditions.reserve(join.conditions.size());
-  for (const sql::Expr& condition : join.conditions) conditions.push_back(writer.WriteCondition(condition));
+  for (const sql::Expr& condition : join.conditions) conditions.push_back(writer.WriteJoinCondition(condition));
   const std::string on = conditions.empty() ? "TRUE" : Joined(conditions, "\n  AND ");
   Rows rows = sides[0];
   rows.changes = script_.streaming() && (sides[0].changes || sides[1].changes || join.kind != Kind::kInner);
@@ -277,7 +219,9 @@ Rows RelationWriter::AddMark(Rows rows, const std::string& right, const std::str
   Rows matched{.from = fmt::format("{}\nJOIN {} ON {}", rows.from, right, on)};
   std::ranges::copy_if(rows.columns, std::back_inserter(matched.columns),
                        [&](const NamedValue& column) { return read.contains(column.name); });
-  if (matched.columns.empty() || std::ranges::all_of(join.conditions, fails_on_null)) {
+  // Flink's planner mixes up the columns of several EXISTS. But to it, the join below updates its rows.
+  const bool may_use_exists = !std::exchange(has_exists_, true) || (script_.streaming() && !yields_changes_);
+  if (may_use_exists && (matched.columns.empty() || std::ranges::all_of(join.conditions, fails_on_null))) {
     rows.columns.push_back({join.mark, {Fill("EXISTS (SELECT 1 FROM @0 WHERE @1)", {right, on}), TypeId::kBoolean}});
     return rows;
   }
@@ -289,46 +233,12 @@ Rows RelationWriter::AddMark(Rows rows, const std::string& right, const std::str
     keys.push_back(column.value.sql);
     alike.push_back(fmt::format("{} IS NOT DISTINCT FROM {}.{}", column.value.sql, alias, Quoted(column.name)));
   }
-  matched.Put(join.mark, {"COUNT(*)", TypeId::kBigInt});
-  matched = script_.AddView(matched.Select() + "\nGROUP BY " + Joined(keys), matched);
-  rows.from += fmt::format("\nLEFT JOIN {} AS {} ON {}", matched.from, alias, Joined(alike, "\n  AND "));
+  if (keys.empty()) matched = {.from = right, .conditions = {on}};
+  matched.Put(join.mark, {"NULLIF(COUNT(*), 0)", TypeId::kBigInt});
+  matched = script_.AddView(matched.Select() + (keys.empty() ? "" : "\nGROUP BY " + Joined(keys)), matched);
+  rows.from +=
+      fmt::format("\nLEFT JOIN {} AS {} ON {}", matched.from, alias, keys.empty() ? "TRUE" : Joined(alike, "\n  AND "));
   rows.columns.push_back({join.mark, {alias + '.' + Quoted(join.mark) + " IS NOT NULL", TypeId::kBoolean, true}});
-  return rows;
-}
-
-Rows RelationWriter::WriteStep(const Relation& relation, const planner::RankStep& rank, const ColumnSet& needed) {
-  ColumnSet read = needed;
-  read.insert(rank.partition.begin(), rank.partition.end());
-  for (const planner::RankStep::Key& key : rank.order) read.insert(key.column);
-  Rows rows = script_.Settled(StateInput(*relation.inputs[0], read));
-  RequireKeys(rows, rank.partition);
-  rows.changes = script_.streaming();
-  std::vector<Rows::SortKey> keys;
-  std::vector<std::string> order;
-  for (const auto& [column, how] : rank.order) {
-    // Null sorts lowest in Flink too.
-    const std::string nulls = !how.nulls_highest ? "" : how.descending ? " NULLS FIRST" : " NULLS LAST";
-    keys.push_back({rows.at(column).sql, (how.descending ? "DESC" : "ASC") + nulls});
-    order.push_back(keys.back().sql + ' ' + keys.back().direction);
-  }
-  const std::string order_by = order.empty() ? "" : "ORDER BY " + Joined(order);
-  if (rank.column.empty() && rank.partition.empty()) {
-    if (!script_.streaming()) rows.order = std::move(keys);
-    if (!rank.last && rank.first == 1) return rows;
-    const std::string offset = rank.first > 1 ? fmt::format(" OFFSET {}", rank.first - 1) : "";
-    const int64_t count = std::min<int64_t>(rank.last.value_or(INT64_MAX), INT32_MAX) - rank.first + 1;
-    return script_.AddView(
-        fmt::format("{}\n{} LIMIT {}{}", rows.Select(/*hidden=*/true), order_by, std::max<int64_t>(count, 0), offset),
-        rows);
-  }
-  if (order.empty()) throw Unsupported("a rank or a LIMIT for each key without ORDER BY");
-  const std::string column = rank.column.empty() ? "rank$$" : rank.column;
-  rows.Put(column,
-           {fmt::format("ROW_NUMBER() OVER ({}{})", PartitionClause(rows, rank.partition), order_by), TypeId::kBigInt});
-  rows = script_.AddView(rows);
-  if (rank.last)
-    rows.conditions.push_back(fmt::format("{} {} {}", Quoted(column), rank.last == 1 ? "=" : "<=", *rank.last));
-  if (rank.first > 1) rows.conditions.push_back(fmt::format("{} >= {}", Quoted(column), rank.first));
   return rows;
 }
 

@@ -40,8 +40,9 @@ void Rows::Put(const std::string& name, Value value) {
 std::string Rows::Select(bool hidden) const {
   std::vector<std::string> items;
   items.reserve(columns.size());
-  for (const auto& [name, value, is_computed] : columns) {
-    items.push_back(value.sql == Quoted(name) ? value.sql : value.sql + " AS " + Quoted(name));
+  for (const NamedValue& column : columns) {
+    const std::string name = Quoted(column.name);
+    items.push_back(column.value.sql == name ? name : column.value.sql + " AS " + name);
   }
   for (size_t i = 0; hidden && i < order.size(); ++i) items.push_back(order[i].sql + " AS " + SortColumn(i));
   if (hidden && !kind.empty()) items.push_back(fmt::format("{} AS {}", kind, kKindColumn));

@@ -18,6 +18,7 @@ struct NamedValue {
   std::string name;
   Value value;
   bool is_computed = false;  // So it is given a name in a view before anything else reads it.
+  bool is_arrival = false;   // It is PROCTIME(). Set only in the rows that a block gives.
 };
 
 /// A SELECT that is still being written.

@@ -95,7 +95,14 @@ std::optional<Rows> WriteBlock(BlockContext& block, std::span<const Rows> inputs
       WriteSink(block, block.script.Unite(inputs));
   }
   block.options.RefuseRest();
-  return rows ? std::optional(block.script.AddView(*rows, /*last=*/true)) : std::nullopt;
+  if (!rows) return std::nullopt;
+  Rows view = block.script.AddView(*rows, /*last=*/true);
+  if (block.spec.kind != StepKind::kTransform) return view;
+  for (const Field& field : block.step.output->columns) {
+    const auto column = std::ranges::find(view.columns, field.name, &NamedValue::name);
+    if (column != view.columns.end()) column->is_arrival = field.time == TimeRole::kProcessing;
+  }
+  return view;
 }
 
 }  // namespace

@@ -108,6 +108,9 @@ def test_secrets_are_hidden(engine):
         (sql('select s as "a\nb" from t'), "which has a line break"),
         ('Split { split_field = s, separator = "(?<c>,)", output_fields = [a, b, c] }', "a named group"),
         (sql("select listagg(s) as x from t"), "the aggregate LISTAGG"),
+        (sql("select count(*) n from t group by array(cast(id as double))"), "a key of type array<double>"),
+        (sql("select id, row_number() over (order by proctime() desc) n from t"), "ORDER BY PROCTIME() in a batch job"),
+        ('JsonPath { columns = [{ src_field = m, path = "$[0]", dest_field = x }] }', "in a value of type map"),
         (sql("select s from t", "engine = SPARK"), "Spark's dialect"),
         ("Json { source_field = s }", "learns its columns"),
         ("Metadata { metadata_fields { Table = name } }", "Metadata: this transform"),
@@ -119,6 +122,21 @@ def test_what_would_differ_is_refused_by_name(engine, transform, named):
     assert "job.conf:7" in result.stderr
     assert named in result.stderr
     assert result.stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("window", "rest", "named"),
+    [
+        ("tumble(table t, descriptor(ts), interval '1' day, interval '-8' hour)", "", "a window with an offset"),
+        ("session(table t, descriptor(ts), interval '1' hour)", "where id > 0", "grouping sessions after a WHERE"),
+    ],
+)
+def test_windows_that_flink_gets_right_only_in_a_batch_job(engine, window, rest, named):
+    query = sql(f"select count(*) n from table({window}) {rest} group by window_start, window_end")
+    parts = ("id = int, ts = timestamp", query)
+    stream = file_job(*parts, "job.mode = STREAMING", 'discovery_mode = once, watermark { field = ts, delay = "1 s" }')
+    assert named in explain(engine, stream, status=2).stderr
+    assert "INSERT INTO" in explain(engine, file_job(*parts)).stdout
 
 
 def from_topic(options):

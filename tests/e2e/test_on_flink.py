@@ -89,6 +89,10 @@ WINDOWS = "table(tumble(table t, descriptor(ts), interval '1' minute))"
 
 STREAM_QUERIES = [
     "select id, ts, who from t",
+    "select big from t union select id from t",
+    """select window_start, count(*) c from table(tumble(table (select * from (
+          select *, row_number() over (partition by big order by proctime()) rn from t
+        ) where rn = 1), descriptor(ts), interval '1' day)) group by window_start, window_end""",
     """select a.id, b.id, a.ts, b.ts from t a left join t b
        on a.big = b.big and b.ts between a.ts + interval '1' second and a.ts + interval '1' minute""",
     """select big, window_start, window_end, count(*) c
@@ -161,6 +165,12 @@ def test_a_float_is_cast_by_its_spelling_and_computed_by_its_value(compare):
     compare(file_job("id = int, f = float, d = double", sql(select_each(items))), rows=[{"id": 1, "f": 1.1, "d": 1.1}])
 
 
+def test_a_float_is_cast_by_its_value_in_flinks_dialect(compare, tmp_path):
+    query = sql("select cast(f as double) d, cast(f as decimal(12, 10)) m from t", "engine = FLINK")
+    compare(file_job("f = float", query), rows=[{"f": 1.1}])
+    assert read_json_lines(tmp_path / "ours") == [{"d": 1.100000023841858, "m": 1.1000000238}]
+
+
 @pytest.mark.parametrize("dialect", ["ZETA", "FLINK"])
 def test_try_cast_takes_only_what_ours_does(compare, dialect):
     texts = """1e2; 3.9; 3.0; -0; 1f; 0x1p3; 1e999; .5; -Infinity; NaN; \t1\t; TRUE; 99999; 2024; 2024-01; 0000-01-01;
@@ -206,6 +216,27 @@ def test_json_path_tells_null_from_missing_and_respells_fractions(compare, path)
     column = f'src_field = s, path = "{path}", dest_field = a, column_error_handle_way = SKIP_ROW'
     rows = [{"id": number, "s": document} for number, document in enumerate(documents)]
     compare(file_job("id = int, s = string", f"JsonPath {{ columns = [{{ {column} }}] }}"), rows=rows)
+
+
+def test_json_path_reads_rows_and_maps(compare):
+    columns = """{ src_field = who, path = "$[0]", dest_field = name }
+        { src_field = who, path = "$[1]", dest_field = born, dest_type = date }
+        { src_field = attrs, path = "$['k']", dest_field = k, column_error_handle_way = SKIP }"""
+    compare(file_job(FIELDS, f"JsonPath {{ columns = [{columns}] }}"))
+
+
+def test_a_join_takes_both_zeros_for_equal_and_nan_for_nothing(compare):
+    rows = [{"id": number, "d": value} for number, value in enumerate([0.0, -0.0, "NaN", "NaN", 1.5])]
+    compare(file_job("id = int, d = double", sql("select a.id, b.id from t a join t b on a.d = b.d")), rows=rows)
+
+
+def test_both_zeros_share_a_partition_and_keep_their_signs(compare, tmp_path):
+    query = sql("select id, d, row_number() over (partition by d order by id) n from t")
+    compare(file_job("id = int, d = double", query), rows=[{"id": 1, "d": 0.0}, {"id": 2, "d": -0.0}])
+    assert sorted((str(row["d"]), row["n"]) for row in read_json_lines(tmp_path / "flinks")) == [
+        ("-0.0", 2),
+        ("0.0", 1),
+    ]
 
 
 def test_flinks_dialect(compare):

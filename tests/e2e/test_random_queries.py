@@ -6,7 +6,6 @@ ETL_QUERY_SEEDS=100-399 runs those seeds in place of the usual few, and ETL_QUER
 import contextlib
 import datetime
 import decimal
-import os
 import random
 import re
 
@@ -14,15 +13,10 @@ import psycopg
 import pytest
 
 from support.queries import BATCH, STREAMING, Digits, Query, QueryJob, difference, row_text
-from support.random_queries import POSTGRES_FIELDS, Generator, random_tables
+from support.random_queries import POSTGRES_FIELDS, Generator, random_tables, seeds
 
 QUERIES_IN_JOB = 12
 TINY_STATE = "state.memory.bytes = 1"
-
-
-def seeds():
-    first, _, last = os.environ.get("ETL_QUERY_SEEDS", "0-5").partition("-")
-    return range(int(first), int(last or first) + 1)
 
 
 def plain_value(value):
@@ -84,8 +78,7 @@ class Trial:
         return None
 
     def _query(self, relation):
-        sql = relation.ours()
-        return Query(sql, [table for table in self._tables if re.search(rf"\b{table.name}\b", sql)])
+        return Query.over(relation.ours(), self._tables)
 
     def _wanted(self, relation):
         return [row_text(map(plain_value, row)) for row in self._postgres.query(relation.theirs())]
@@ -105,7 +98,7 @@ class Trial:
 
 @pytest.mark.threaded
 @pytest.mark.parametrize("mode", [BATCH, STREAMING])
-@pytest.mark.parametrize("seed", seeds())
+@pytest.mark.parametrize("seed", seeds("0-5"))
 def test_random_queries_give_what_postgresql_does(faulty, postgres, seed, mode):
     trial = Trial(faulty, postgres, seed, mode)
     if mistake := trial.first_mistake(trial.draw_queries()):

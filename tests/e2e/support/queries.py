@@ -32,6 +32,13 @@ class Table:
             return [after for _, after in self.changes]
         return [self._debezium_record(*images) for images in self.changes]
 
+    def named_records(self):
+        """As objects, and changes in Canal's format. Flink reads those."""
+        for before, after in self.changes:
+            record = {"type": "INSERT" if before is None else "DELETE" if after is None else "UPDATE"}
+            record |= {"data": [self._object(after or before)], "old": before and after and [self._object(before)]}
+            yield _text(self._object(after) if self.only_inserts else record)
+
     def store(self, database):
         columns = self.fields[1:-1].replace(" = string", " text").replace(" =", "")
         rows = [json.loads(record) for record in self.records()]
@@ -39,12 +46,13 @@ class Table:
             connection.execute(f"CREATE TABLE {self.name} ({columns})")
             connection.executemany(f"INSERT INTO {self.name} VALUES ({', '.join('?' * len(rows[0]))})", rows)
 
-    def _debezium_record(self, before, after):
+    def _object(self, image):
         names = re.findall(r"(\w+) =", re.sub(r"\{.*?\}", "", self.fields[1:]))
-        record = {"op": "c" if before is None else "d" if after is None else "u"}
-        for key, image in (("before", before), ("after", after)):
-            record[key] = image and dict(zip(names, json.loads(image, parse_float=Digits), strict=True))
-        return _text(record)
+        return image and dict(zip(names, json.loads(image, parse_float=Digits), strict=True))
+
+    def _debezium_record(self, before, after):
+        operation = "c" if before is None else "d" if after is None else "u"
+        return _text({"op": operation, "before": self._object(before), "after": self._object(after)})
 
 
 @dataclasses.dataclass
@@ -52,6 +60,11 @@ class Query:
     sql: str
     tables: list
     output_mode: str = ""
+
+    @classmethod
+    def over(cls, sql, tables):
+        """It reads those of the tables whose names it holds as words."""
+        return cls(sql, [table for table in tables if re.search(rf"\b{table.name}\b", sql)])
 
 
 @dataclasses.dataclass

@@ -104,7 +104,7 @@ def read_cases(path):
             raise AssertionError(f"{place}: cannot read {line}")
     assert cases and not in_query, f"{path.name} does not end with what a query gives"
     for case in cases:
-        case.query.tables = [table for table in tables if re.search(rf"\b{table.name}\b", case.query.sql)]
+        case.query = Query.over(case.query.sql, tables)
     return cases
 
 

@@ -7,6 +7,7 @@ import dataclasses
 import datetime
 import itertools
 import json
+import os
 import re
 
 from .queries import Table
@@ -73,6 +74,12 @@ def _timed_table(name, chance):
     files = chance.choice([1, 1, 3])
     watermark = ("ts", f"{_DISORDER_SECONDS} seconds" if files == 1 else "1 hour")
     return Table(name, FIELDS, [(None, json.dumps(row)) for row in rows], watermark, files), rows
+
+
+def seeds(usual):
+    """Those of ETL_QUERY_SEEDS, which is written as `usual` is: 100-399, or 7."""
+    first, _, last = os.environ.get("ETL_QUERY_SEEDS", usual).partition("-")
+    return range(int(first), int(last or first) + 1)
 
 
 def random_tables(chance):
