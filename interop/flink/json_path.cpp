@@ -52,10 +52,9 @@ std::string OnlyOfJson(const std::string& document, const std::string& value) {
               {document, Failure("this is not strict JSON", document, TypeId::kBoolean), value});
 }
 
-/// In a row, which is the array of its fields, or in a map. Only a value whose JSON needs no conversion is carried
-/// over.
+/// In a map, or in a row, which is the array of its fields. Only a value that needs no conversion is carried over.
 Value TypedValueAt(Value value, const std::string& path, const Type& type) {
-  LastStep(path);
+  LastStep(path);  // Refuses all but members and indexes.
   Regex step(R"(\.([^.\[]+)|\['([^']+)'\]|\[(\d+)\])");
   for (step.Start(path); step.Next();) {
     const std::span<const Field> children = value.type.children();

@@ -19,7 +19,7 @@ Rows RelationWriter::KeepTop(Rows rows, const std::string& over, int count) {
   return script_.AddView(rows);
 }
 
-/// Since 2.1, Flink takes the first row by anything but one descending key for the first to come.
+/// Since 2.1, Flink expects no better row after the first, unless the order is by one descending key.
 bool RelationWriter::IsMistakenForFinal(const planner::RankStep& rank) const {
   if (!script_.streaming() || rank.last != 1 || WindowAmong(rank.partition) != nullptr) return false;
   const planner::RankStep::Key& key = rank.order[0];
