@@ -182,17 +182,6 @@ def test_a_server_that_goes_silent_is_given_up_and_reached_again(engine, mariadb
     assert await_changes(engine, table, 100) == [("+I", key, key) for key in range(1, 101)]
 
 
-def test_a_tagged_gtid_is_kept_in_the_position(engine, mysql):
-    table = mysql.create_table(PAIR)
-    job = capture_job(cdc_source(mysql, table, startup__mode="latest", stop__mode="latest"))
-    engine.run(job)
-    for key in (1, 2):
-        mysql.execute(f"SET gtid_next = 'AUTOMATIC:{table}'")
-        mysql.execute(f"INSERT INTO {table} VALUES ({key}, 0)")
-        engine.run(job)
-    assert changes(engine, table) == [("+I", 1, 0), ("+I", 2, 0)]
-
-
 UNREADABLE = {
     "statement": (["SET binlog_format = STATEMENT", "UPDATE {} SET v = 5"], "binlog_format = ROW"),
     "minimal": (["SET binlog_row_image = MINIMAL", "UPDATE {} SET v = 5"], "binlog_row_image = FULL"),

@@ -139,6 +139,22 @@ def gtids_with_gaps_and_of_other_servers_are_kept_whole(engine, database):
     assert [change[1] for change in changes(engine, table)] == [5, 9, 7]
 
 
+def a_tagged_gtid_is_kept_in_the_position(engine, database):
+    """The tag stays on the server, where Debezium and Flink CDC cannot read it."""
+    if database.kind != "mysql" or database.query("SELECT VERSION()")[0][0].startswith("8.0."):
+        return
+    table = database.create_table(PAIR)
+    job = capture_job(cdc_source(database, table, startup__mode="latest", stop__mode="latest"))
+    engine.run(job)
+    for key in (1, 2):
+        session = database.connect().cursor()
+        session.execute("SET gtid_next = 'AUTOMATIC:tag'")
+        session.execute(f"INSERT INTO {table} VALUES ({key}, 0)")
+        session.connection.close()
+        engine.run(job)
+    assert changes(engine, table) == [("+I", 1, 0), ("+I", 2, 0)]
+
+
 def without_gtids_the_snapshot_waits_for_a_commit_that_is_already_in_the_binlog(engine, database):
     if database.kind != "mysql":
         return
@@ -166,6 +182,7 @@ CASES = (
     a_label_with_an_emoji_needs_full_metadata,
     events_may_be_compressed_or_lack_checksums,
     gtids_with_gaps_and_of_other_servers_are_kept_whole,
+    a_tagged_gtid_is_kept_in_the_position,
     a_purge_stops_only_a_job_that_has_missed_something,
     without_gtids_the_snapshot_waits_for_a_commit_that_is_already_in_the_binlog,
 )
