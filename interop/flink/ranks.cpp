@@ -32,6 +32,7 @@ Rows RelationWriter::WriteStep(const Relation& relation, const planner::RankStep
   for (const planner::RankStep::Key& key : rank.order) read.insert(key.column);
   Rows rows = script_.Settled(StateInput(*relation.inputs[0], read));
   rows.changes = script_.streaming();
+  rows.ranks_windows |= script_.streaming() && WindowAmong(rank.partition) != nullptr;
   std::vector<Rows::SortKey> keys;
   std::vector<std::string> order;
   for (const auto& [column, how] : rank.order) {

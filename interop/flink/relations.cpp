@@ -181,6 +181,8 @@ Rows RelationWriter::WriteStep(const Relation& relation, const planner::JoinStep
   std::vector<NamedValue> both;
   for (const planner::RelationPtr& input : relation.inputs) {
     Rows& side = sides.emplace_back(script_.Settled(StateInput(*input, read)));
+    // Flink takes their partition for a unique key even without its window, and so keeps only the last window's.
+    if (side.ranks_windows) throw Unsupported("in a stream, a join of the top rows of windows");
     const std::string alias = fmt::format("t{}", ++aliases_);
     side.from += " AS " + alias;
     for (NamedValue& column : side.columns) column.value.sql = alias + '.' + column.value.sql;

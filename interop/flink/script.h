@@ -33,6 +33,7 @@ struct Rows {
   std::vector<NamedValue> columns;
   std::vector<SortKey> order;  // A view has no order, so the keys are passed on to the INSERT.
   bool changes = false;        // Flink updates and deletes these rows.
+  bool ranks_windows = false;  // They are a stream's top rows of each window.
   /// Rows that the job file lists are all inserts to Flink. If they have other kinds here, these are their short
   /// names, and the expression that gives each row's.
   std::set<std::string> kinds;

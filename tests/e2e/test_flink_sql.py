@@ -124,16 +124,24 @@ def test_what_would_differ_is_refused_by_name(engine, transform, named):
     assert result.stdout == ""
 
 
-@pytest.mark.parametrize(
-    ("window", "rest", "named"),
-    [
-        ("tumble(table t, descriptor(ts), interval '1' day, interval '-8' hour)", "", "a window with an offset"),
-        ("session(table t, descriptor(ts), interval '1' hour)", "where id > 0", "grouping sessions after a WHERE"),
-    ],
-)
-def test_windows_that_flink_gets_right_only_in_a_batch_job(engine, window, rest, named):
-    query = sql(f"select count(*) n from table({window}) {rest} group by window_start, window_end")
-    parts = ("id = int, ts = timestamp", query)
+ONLY_IN_BATCH = {
+    "a window with an offset": """
+        select count(*) n from table(tumble(table t, descriptor(ts), interval '1' day, interval '-8' hour))
+        group by window_start, window_end""",
+    "grouping sessions after a WHERE": """
+        select count(*) n from table(session(table t, descriptor(ts), interval '1' hour))
+        where id > 0 group by window_start, window_end""",
+    "a join of the top rows of windows": """
+        select t.id from t join (
+          select id, row_number() over (partition by window_start, window_end order by id) rn
+          from table(tumble(table t, descriptor(ts), interval '1' hour))
+        ) best on t.id = best.id where rn = 1""",
+}
+
+
+@pytest.mark.parametrize("named", ONLY_IN_BATCH)
+def test_windows_that_flink_gets_right_only_in_a_batch_job(engine, named):
+    parts = ("id = int, ts = timestamp", sql(ONLY_IN_BATCH[named]))
     stream = file_job(*parts, "job.mode = STREAMING", 'discovery_mode = once, watermark { field = ts, delay = "1 s" }')
     assert named in explain(engine, stream, status=2).stderr
     assert "INSERT INTO" in explain(engine, file_job(*parts)).stdout
