@@ -39,10 +39,10 @@ Coordinator::Coordinator(RunState& run, Dataflow& dataflow, DeadLetters* dead_le
 Coordinator::Ending Coordinator::Run(const std::stop_token& stop) {
   deadline_ = Clock::now() + run_.timeout();
   if (run_.spools && !run_.spools->Epochs().empty()) TakeLateRefusals();
-  dataflow_.Start();
   run_.monitor->SetPhase(JobStatus::Phase::kRunning);
   LogInfo("job \"{}\" is running on {} {}", run_.plan.name, dataflow_.lanes(),
           dataflow_.lanes() == 1 ? "lane" : "lanes");
+  dataflow_.Start();  // Only now, so that no row is printed before that line.
 
   const std::optional<std::chrono::milliseconds> interval = run_.interval();
   bool finished = false;

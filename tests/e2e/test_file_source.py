@@ -567,7 +567,7 @@ def test_an_idle_job_sleeps(engine, tmp_path):
     process.wait_for_log("is running")
 
     def all_asleep():
-        samples = list(Path(f"/proc/{process.pid}/task").glob("*/stat")) * 50
+        samples = (stat for _ in range(50) for stat in Path(f"/proc/{process.pid}/task").glob("*/stat"))
         return {stat.read_text().rpartition(")")[2].split()[0] for stat in samples} == {"S"}
 
     process.wait_until(all_asleep, "all threads to sleep")
