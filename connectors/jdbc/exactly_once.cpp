@@ -1,5 +1,7 @@
 #include "connectors/jdbc/exactly_once.h"
 
+#include <fmt/core.h>
+
 #include <cassert>
 #include <functional>
 #include <utility>
@@ -179,12 +181,11 @@ class OffsetSession final : public SharedSession {
   void RefuseShiftedKeys() const {
     const auto& changes = target_.path().changes;
     if (!changes || !changes->newcomers().AreNeeded()) return;
-    throw RunError(
+    throw RunError(fmt::format(
         "an update has moved a row onto a key that another row still had. With share_partitions, a rebalance could "
         "lose such a row, so the rows since the last checkpoint are not committed; go on in one process, from the "
-        "offsets "
-        "in the table " +
-        table_.name().ToString());
+        "offsets in the table {}",
+        table_.name().ToString()));
   }
 
   DatabaseSession& session() {

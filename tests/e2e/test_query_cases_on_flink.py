@@ -161,7 +161,7 @@ def test_the_cases(trial, cases):
 
 
 @pytest.mark.parametrize("mode", [BATCH, STREAMING])
-@pytest.mark.parametrize("seed", seeds("0-1"))
+@pytest.mark.parametrize("seed", seeds("30-31"))  # The last has a NOT IN inside an EXISTS.
 def test_random_queries(trial, seed, mode):
     chance = random.Random(seed)
     tables = [table for table, _ in random_tables(chance)]
