@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <vector>
-
 #include <utility>
+#include <vector>
 
 #include "connectors/kafka/group/member.h"
 #include "connectors/kafka/sink/failure.h"
@@ -45,7 +44,7 @@ class SharedTopic final : public SharedSession {
       member_->ProveMembership();  // One that has dropped out would fence the rightful owner.
       TakeOver(note.substr(kNoteLead.size()));
     }
-    splits_ = {share.splits.begin(), share.splits.end()};
+    splits_ = share.splits;
     producer_ = TakeOver(id_);
     return member_->ClaimForTransactions(share, settings_.transaction_timeout + kStepTimeout);
   }
