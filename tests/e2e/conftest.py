@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, Database, Engine, FaultyEngine, Kafka, Proxy, server_setting, unique_name
+from support.flink import FlinkJobs
 from support.letters import Mailbox
 from support.servers import has_real_mysql
 from support.stores import S3, Hdfs
@@ -153,3 +154,9 @@ def closed_address():
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{port.getsockname()[1]}"
+
+
+@pytest.fixture
+def on_flink(cleanup):
+    """The arguments that run a job on the real Flink, which is started if need be."""
+    return cleanup(FlinkJobs()).arguments

@@ -9,7 +9,6 @@ from decimal import Decimal
 import pytest
 
 from support import ROOT, read_json_lines
-from support.flink import FlinkJobs
 from support.kafka_sink import read_records
 from support.queries import BATCH, STREAMING, Query
 from support.query_cases import Case, read_cases
@@ -151,8 +150,8 @@ FILES = [
 
 
 @pytest.fixture
-def trial(engine, kafka, cleanup, mode):
-    return Trial(engine, kafka, cleanup(FlinkJobs()).arguments, mode)
+def trial(engine, kafka, on_flink, mode):
+    return Trial(engine, kafka, on_flink, mode)
 
 
 @pytest.mark.parametrize(("cases", "mode"), FILES)

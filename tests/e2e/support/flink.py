@@ -1,30 +1,23 @@
 """A mock of Flink's SQL Gateway, and jobs on the real one."""
 
-import functools
 import http.server
 import json
 import os
 import re
-import shlex
 import subprocess
 import threading
 import urllib.request
 import uuid
 
-from .engine import ROOT
-from .servers import unique_name
+from .servers import started_server, unique_name
 from .waiting import DEFAULT_TIMEOUT
 
+TIMEOUT = 180  # Seconds, for a job on the real Flink.
 
-@functools.cache
+
 def _addresses():
     """The variables of the Flink of `./dev services`, which this starts unless they are set."""
-    if "FLINK_GATEWAY" in os.environ:
-        return os.environ
-    started = subprocess.run([ROOT / "dev", "services", "up", "flink"], capture_output=True, text=True, check=False)
-    assert started.returncode == 0, f"Flink did not start:\n{started.stderr}"
-    exports = subprocess.run([ROOT / "dev", "services", "env"], capture_output=True, text=True, check=True).stdout
-    return dict(shlex.split(line)[1].split("=", 1) for line in exports.splitlines())
+    return os.environ if "FLINK_GATEWAY" in os.environ else started_server("flink")
 
 
 class FlinkJobs:

@@ -1,10 +1,15 @@
 """Finds the servers of `./dev services up`."""
 
+import functools
 import os
+import shlex
 import shutil
+import subprocess
 import uuid
 
 import pytest
+
+from .engine import ROOT
 
 
 def server_setting(name):
@@ -33,3 +38,12 @@ def has_real_mysql():
 def unique_name(prefix):
     """A name for a topic, group or table that no other test run uses."""
     return f"{prefix}_{uuid.uuid4().hex[:12]}"
+
+
+@functools.cache
+def started_server(server):
+    """Has `./dev services` start the server unless it is up, and returns the variables of all servers."""
+    started = subprocess.run([ROOT / "dev", "services", "up", server], capture_output=True, text=True, check=False)
+    assert started.returncode == 0, f"{server} did not start:\n{started.stderr}"
+    exports = subprocess.run([ROOT / "dev", "services", "env"], capture_output=True, text=True, check=True).stdout
+    return dict(shlex.split(line)[1].split("=", 1) for line in exports.splitlines())

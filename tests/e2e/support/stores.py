@@ -2,19 +2,15 @@
 
 import contextlib
 import datetime
-import functools
 import hashlib
 import hmac
 import http.client
 import json
-import shlex
 import shutil
-import subprocess
 import xml.etree.ElementTree as ET
 from urllib.parse import quote, urlsplit
 
-from .engine import ROOT
-from .servers import find_program, unique_name
+from .servers import find_program, started_server, unique_name
 from .waiting import DEFAULT_TIMEOUT, wait_until
 
 # Whatever the developer's shell holds, no test may go to a real store.
@@ -25,15 +21,6 @@ NO_CLOUD = dict.fromkeys(
         *("http_proxy", "https_proxy", "all_proxy", "HTTPS_PROXY", "ALL_PROXY"),
     )
 )
-
-
-@functools.cache
-def _started(server):
-    """Has `./dev services` start the server unless it is up, and returns the variables of all servers."""
-    started = subprocess.run([ROOT / "dev", "services", "up", server], capture_output=True, text=True, check=False)
-    assert started.returncode == 0, f"{server} did not start:\n{started.stderr}"
-    exports = subprocess.run([ROOT / "dev", "services", "env"], capture_output=True, text=True, check=True).stdout
-    return dict(shlex.split(line)[1].split("=", 1) for line in exports.splitlines())
 
 
 def send(address, method, target, body=b"", headers=None):
@@ -78,7 +65,7 @@ class S3(_Folder):
     def __init__(self):
         if shutil.which("micromamba") is None:
             find_program("micromamba")  # Which skips the test, or in CI fails it.
-        settings = _started("seaweedfs")
+        settings = started_server("seaweedfs")
         self.address = urlsplit(settings["S3_ENDPOINT"]).netloc
         self.access_key, self.secret_key = settings["S3_ACCESS_KEY"], settings["S3_SECRET_KEY"]
         self.path = "/" + unique_name("t")
@@ -150,7 +137,7 @@ class Hdfs(_Folder):
     plugin = "HdfsFile"
 
     def __init__(self):
-        settings = _started("hadoop")
+        settings = started_server("hadoop")
         self.address, self.user = settings["WEBHDFS_ADDRESS"], settings["HDFS_USER"]
         self.path = "/" + unique_name("t")
         self.url = f"hdfs://{settings['HDFS_ADDRESS']}{self.path}"
